@@ -1,0 +1,53 @@
+"""Quantities as people write them: `7B`, `1.4T`, `1e23`."""
+
+import math
+import re
+from decimal import Decimal
+
+from scaleplan.errors import InputError
+
+Quantity = float | str
+
+SUFFIX_POWERS = {"k": 3, "m": 6, "b": 9, "g": 9, "t": 12}
+_WRITTEN = re.compile(r"([+-]?(?:(?:\d{1,3}(?:,\d{3})+|\d+(?:_\d+)*)(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,3})?)\s*([kmbgt]?)")
+_SHOWN_SUFFIXES = {3: "K", 6: "M", 9: "B", 12: "T"}
+
+
+def parse_quantity(written: Quantity, name: str = "A quantity") -> float:
+    """The finite number that `written` stands for. `name` says in an error what it was meant to be."""
+    if isinstance(written, str):
+        match = _WRITTEN.fullmatch(written.strip().lower())
+        # 1,400B is a thousand times larger to some readers than to others.
+        if match and not (match[1].count(",") == 1 and "." not in match[1] and match[2]):
+            # Decimal keeps 4.1B at exactly 4,100,000,000.
+            value = float(Decimal(match[1].replace(",", "")).scaleb(SUFFIX_POWERS.get(match[2], 0)))
+        else:
+            value = math.nan
+    else:
+        try:
+            value = float(written)
+        except (TypeError, OverflowError):
+            value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{name} is {written!r}, which is not a number. Write it like 7B, 1.4T, 350M or 1e23.")
+    return value
+
+
+def positive_quantity(written: Quantity, name: str) -> float:
+    """As `parse_quantity`, for what must be above zero."""
+    value = parse_quantity(written, name)
+    if value <= 0:
+        raise InputError(f"{name} is {written!r}, but must be above zero.")
+    return value
+
+
+def format_quantity(value: float, digits: int = 3) -> str:
+    """`value` to at most `digits` significant digits, as `7B`, `0.25` or `1e23`; `parse_quantity` reads it back."""
+    if value == 0 or not math.isfinite(value):
+        return f"{value:g}"
+    rounded = Decimal(f"{value:.{digits - 1}e}")
+    power = rounded.adjusted()
+    if not -4 <= power < 15:
+        return f"{rounded.scaleb(-power).normalize():f}e{power}"
+    group = power // 3 * 3 if power >= 4 else 0
+    return f"{rounded.scaleb(-group).normalize():f}{_SHOWN_SUFFIXES.get(group, '')}"

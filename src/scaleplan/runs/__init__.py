@@ -1,0 +1,1 @@
+"""The table of runs, its readers and its audit."""

@@ -1,13 +1,19 @@
 """From a file, a frame or a dict of columns to `Runs`."""
 
-import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from scaleplan.runs.table import Runs
+from scaleplan.quantities import Quantity, positive_quantity
+from scaleplan.runs.audit import audit
+from scaleplan.runs.options import Options
+from scaleplan.runs.selecting import NoRowsError
+from scaleplan.runs.sheet import Sheet
+from scaleplan.runs.sources import load, stack
+from scaleplan.runs.standardising import standardise
+from scaleplan.runs.table import Provenance, Runs, stated_param_count
 
 
 def read_runs(
@@ -15,19 +21,80 @@ def read_runs(
     *,
     column: Mapping[str, str] | None = None,
     where: Mapping[str, object] | None = None,
+    assume: Mapping[str, object] | None = None,
     all_rows: bool = False,
+    checkpoints: str | None = None,
     by: str | None = None,
+    mix: str | Sequence[str] = (),
+    inputs: Sequence[str] = (),
+    decimal: str | None = None,
+    sheet: str | None = None,
+    flops_per_param_token: Quantity | None = None,
 ) -> Runs:
-    """Read a table of runs. `by` names a column whose groups will be fitted apart."""
+    """Read a table of runs and audit it. Every row that is left out is named in the result's `findings`.
+
+    Args:
+        source: A path, `-` for standard input, a frame, a dict of columns, a list of those, or `Runs`.
+            `Runs` are read again from their source, with these options added to their own.
+        column: The header of each standard column that is not recognised, as `{"loss": "eval/c4"}`.
+            An empty header says that the table has no such column.
+        where: The rows to keep, as `{"dataset": "rpj", "role": ["fit", "extra"], "params": "<=1B"}`.
+        assume: Values that the table lacks, as `{"context": 2048}`, or `{"small-*:params": "125M"}` for the
+            runs or files whose name fits a pattern.
+        all_rows: Take every row that has its numbers as a finished run of its own.
+        checkpoints: `keep` or `drop` the points before the end of each run. By default they are left out
+            where the ends are enough to fit.
+        by: A column whose groups will be fitted apart. Each group is audited by itself.
+        mix: Columns, such as the corpus, whose several values are to be pooled on purpose.
+        inputs: The columns that a law needs. They are required, and tell runs apart.
+        decimal: The decimal mark, `.` or `,`, for a table that does not show it.
+        sheet: The sheet of a workbook.
+        flops_per_param_token: Replaces the 6 in C = 6ND, where params or tokens come from flops.
+    """
+    if flops_per_param_token is not None:
+        flops_per_param_token = positive_quantity(flops_per_param_token, "flops_per_param_token")
+    keywords: dict[str, object] = {"column": column, "where": where, "assume": assume, "all_rows": all_rows}
+    keywords |= {"checkpoints": checkpoints, "by": by, "mix": mix, "inputs": inputs, "decimal": decimal, "sheet": sheet}
+    keywords |= {"flops_per_param_token": flops_per_param_token}
+    given = {name: value for name, value in keywords.items() if value}
     if isinstance(source, Runs):
-        return source
-    is_file = isinstance(source, str | os.PathLike)
-    table = pl.read_csv(source, infer_schema_length=None) if is_file else pl.DataFrame(source)
-    table = table.with_row_index("_row", offset=2 if is_file else 1)
-    table = table.with_columns(pl.col(header).alias(name) for name, header in (column or {}).items())
-    for name, value in (where or {}).items():
-        table = table.filter(pl.col(name).cast(pl.String) == str(value))
-    known = [name for name in ("params", "tokens", "flops", "loss") if name in table.columns]
-    table = table.with_columns(pl.col(known).cast(pl.Float64))
-    rows = table["_row"].to_numpy().astype(np.int64)
-    return Runs(table.drop("_row"), rows, str(source) if is_file else "the table", {name: name for name in known})
+        return _read_again(source, given)
+    options = Options().updated(given)
+    return _audited(load(source, options), options)
+
+
+def _audited(sheets: tuple[Sheet, ...], options: Options) -> Runs:
+    selected, misses = [], []
+    for sheet in sheets:
+        try:
+            selected.append(standardise(sheet, options))
+        except NoRowsError as miss:
+            misses.append(miss)
+    if not selected:
+        raise misses[0] if misses else NoRowsError("No runs were given: every row has been taken out.")
+    usable, run_keys = audit(stack(selected), options)
+    return Runs(
+        usable.table,
+        usable.rows,
+        str(usable.places),
+        usable.origins,
+        usable.findings,
+        stated_param_count(usable.table),
+        run_keys,
+        Provenance(sheets, options, usable.places, usable.derived),
+    )
+
+
+def _read_again(runs: Runs, given: Mapping[str, Any]) -> Runs:
+    provenance = runs.provenance
+    earlier = provenance.options if provenance else Options()
+    options = earlier.updated(given)
+    # A law that asks only for standard columns that are there changes nothing.
+    if all(name in runs.origins for name in options.inputs) and replace(options, inputs=earlier.inputs) == earlier:
+        return runs
+    sheets = provenance.sheets if provenance else (replace(runs.sheet, origins={}, findings=runs.findings),)
+    if provenance and provenance.narrowed:
+        parts = (sheet.take(np.isin(sheet.rows, runs.rows)) for sheet in sheets)
+        sheets = tuple(part for part in parts if len(part))
+    again = _audited(sheets, options)
+    return replace(again, param_count=again.param_count or runs.param_count)

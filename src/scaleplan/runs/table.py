@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,32 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scaleplan.arrays import Bools, Floats, Ints
-from scaleplan.errors import InputError, unknown
-from scaleplan.files import PathLike, write_atomically
+from scaleplan.files import PathLike
 from scaleplan.finding import Finding
+from scaleplan.runs import cells, grouping, headers
+from scaleplan.runs.options import Options
+from scaleplan.runs.places import Places
+from scaleplan.runs.sheet import Sheet
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """What was read and how, so that it can be read again with further options."""
+
+    sheets: tuple[Sheet, ...]
+    options: Options
+    places: Places
+    derived: frozenset[str]
+    narrowed: bool = False
+    """Whether the user has since taken only some of the rows."""
 
 
 @dataclass(frozen=True, eq=False)
 class Runs:
     """The usable rows of a source, under the standard column names. Other columns are kept.
 
-    `rows` gives each row's number in the source, and `origins` says where each standard column came from.
+    `rows` gives each row's number in the source, numbered on through several files.
+    `origins` says where each standard column came from.
     """
 
     table: pl.DataFrame
@@ -28,41 +45,69 @@ class Runs:
     findings: tuple[Finding, ...] = ()
     param_count: str | None = None
     """What `params` counts, where the table says: total, non-embedding or with-head."""
+    run_keys: Ints | None = field(default=None, repr=False)
+    """Equal for the points of one run; None where each row is a run."""
+    provenance: Provenance | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return self.table.height
 
     def __contains__(self, name: str) -> bool:
-        return name in self.table.columns
+        return self.sheet.find(name) is not None
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        if name not in self:
-            raise unknown(f"column in {self.source} named", name, self.table.columns)
-        return self.table[name].to_numpy()
+        """A column by its standard name, or by its header in the source."""
+        return self.table[self.sheet.require(name)].to_numpy()
 
     def numbers(self, name: str) -> Floats:
-        """A column as floats, with NaN for blanks."""
-        try:
-            return np.asarray(self[name], dtype=np.float64)
-        except ValueError as error:
-            raise InputError(f"{self.source}: {error}") from error
+        """A column as floats, with NaN for blanks. `7B`, `41%` and a unit in the header are understood."""
+        column = self.sheet.require(name)
+        decimal = self.provenance.options.decimal if self.provenance else None
+        scale = 1.0 if column in self.origins else headers.scale(column)
+        return cells.numbers(self.sheet, column, decimal, scale).to_numpy()
+
+    @cached_property
+    def sheet(self) -> Sheet:
+        if self.provenance is None:
+            return Sheet(self.table, self.rows, Places((self.source,)), self.origins)
+        return Sheet(self.table, self.rows, self.provenance.places, self.origins, self.provenance.derived)
 
     @property
     def logs_flops(self) -> bool:
         """Whether `flops` was measured beside params and tokens, and not worked out from them."""
-        return self.origins.get("flops") == "flops" and "params" in self and self.origins.get("tokens") == "tokens"
+        return all(name in self.table and not self.sheet.follows_rule(name) for name in ("params", "tokens", "flops"))
 
-    @property
+    @cached_property
     def run_ids(self) -> Ints:
         """0, 1, ... for each row; points of one training run share a number."""
-        if "run" not in self:
-            return np.arange(len(self), dtype=np.int64)
-        return self.table["run"].rank("dense").to_numpy().astype(np.int64) - 1
+        return np.arange(len(self), dtype=np.int64) if self.run_keys is None else grouping.labels(self.run_keys)
+
+    def cite(self, where: Bools | Ints) -> str:
+        """Some of the rows for a message, as `rows 3 ('small') and 9 ('large')`."""
+        return self.sheet.cite(where)
 
     def take(self, keep: Bools) -> "Runs":
         """The rows where `keep` is true."""
-        return replace(self, table=self.table.filter(keep), rows=self.rows[keep])
+        table = self.table.filter(keep)
+        return replace(
+            self,
+            table=table,
+            rows=self.rows[keep],
+            param_count=stated_param_count(table) or self.param_count,
+            run_keys=None if self.run_keys is None else self.run_keys[keep],
+            provenance=self.provenance and replace(self.provenance, narrowed=True),
+        )
 
     def save(self, path: PathLike) -> None:
-        """Write the table as CSV."""
-        write_atomically(path, self.table.write_csv().encode())
+        """Write the table as CSV, or as the path's ending says: .tsv, .json, .jsonl, .parquet or .xlsx."""
+        from scaleplan.runs.writing import write_table
+
+        write_table(self.table, path)
+
+
+def stated_param_count(table: pl.DataFrame) -> str | None:
+    """The way of counting parameters, if the table states one and only one."""
+    if "param_count" not in table:
+        return None
+    stated = {headers.CONVENTIONS.get(headers.squash(value)) for value in table["param_count"].unique().drop_nulls()}
+    return stated.pop() if len(stated) == 1 else None

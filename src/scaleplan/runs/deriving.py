@@ -1,0 +1,127 @@
+"""Working out the standard columns that a source gives only indirectly."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from scaleplan.errors import InputError
+from scaleplan.runs import headers
+from scaleplan.runs.options import Options
+from scaleplan.runs.places import option, quoted
+from scaleplan.runs.sheet import Sheet
+
+# Nobody puts this many sequences in a batch, and few put fewer tokens.
+SMALLEST_TOKEN_BATCH = 16_384
+
+
+def derive_columns(sheet: Sheet, options: Options) -> Sheet:
+    sheet = _loss(sheet)
+    sheet = _spread_over_logs(sheet)
+    sheet = _batch_size(sheet, options)
+    sheet = _tokens_from_steps(sheet)
+    sheet = _params(sheet)
+    return _third_of_three(sheet, options)
+
+
+def _loss(sheet: Sheet) -> Sheet:
+    header = sheet.origins.get("loss") or sheet.origins["perplexity"]
+    if "loss" not in sheet:
+        if (impossible := (sheet["perplexity"] <= 1).fill_null(False)).any():
+            remedy = "Correct it, or rename the column if it holds a loss."
+            raise sheet.refuse("perplexity", impossible.to_numpy(), "but a perplexity is above 1", remedy)
+        sheet = sheet.derive("loss", pl.col("perplexity").log(), f"ln({header})")
+    if headers.is_training_loss(header):
+        message = f"The loss is {quoted(header)}, a training loss. A held-out loss is less noisy, if you have one."
+        return sheet.report("training-loss", message)
+    return sheet
+
+
+def _spread_over_logs(sheet: Sheet) -> Sheet:
+    """A log states a run's settings on some rows only, and the tokens of a step on another row than its loss."""
+    if "step" not in sheet or not any(sheet[name].has_nulls() for name in sheet.origins if name != "loss"):
+        return sheet
+    run = [name for name in ("run", "run_id") if name in sheet]
+    if not run and sheet["loss"].null_count() == 0:
+        return sheet
+    settings = ("params", "active_params", "experts", "context", "batch_size", "batch_sequences", "planned_steps")
+    scopes = dict.fromkeys(settings, run) | {name: [*run, "step"] for name in ("tokens", "flops")}
+    for name, scope in scopes.items():
+        if name in sheet and sheet[name].has_nulls():
+            only = pl.when(pl.col(name).min() == pl.col(name).max()).then(pl.col(name).max())
+            named = pl.col(run[0]).is_not_null() if run else pl.lit(True)
+            sheet = sheet.derive(name, pl.when(named).then(only.over(scope) if scope else only), name)
+    return sheet
+
+
+def _batch_size(sheet: Sheet, options: Options) -> Sheet:
+    """`batch_size` is in tokens. A batch whose sequences are of unknown length stays `batch_sequences`."""
+    if "batch_size" in sheet:
+        return sheet
+    if "batch_sequences" in sheet:
+        header = sheet.header("batch_sequences")
+        if "batch_sequences" not in options.column and _counts_tokens(sheet):
+            origins = {"batch_size" if name == "batch_sequences" else name: was for name, was in sheet.origins.items()}
+            return replace(sheet, table=sheet.table.rename({"batch_sequences": "batch_size"}), origins=origins)
+        whole = {"global", "total", "effective"}.intersection(headers.words(header)) or "micro_batch" in sheet
+        stated = "batch_sequences" in options.column or "batch_sequences" in sheet.derived
+        if not (whole or stated) and "accumulation" in sheet and (sheet["accumulation"] > 1).any():
+            if "tokens" in sheet or "step" not in sheet:
+                return sheet
+            raise InputError(
+                f"{sheet.places}: gradients are accumulated, so {quoted(header)} may be the whole batch or one "
+                f"device's part. Say which with {option('column', f'batch_sequences={header}')} or "
+                f"{option('column', f'micro_batch={header}')}."
+            )
+        return _product(sheet, "batch_size", "batch_sequences", "context")
+    accumulation = ["accumulation"] if "accumulation" in sheet else []
+    return _product(sheet, "batch_size", "micro_batch", *accumulation, "devices", "context")
+
+
+def _counts_tokens(sheet: Sheet) -> bool:
+    batch = sheet["batch_sequences"]
+    if "tokens" in sheet and "step" in sheet:
+        ratio = (sheet["tokens"].head(1000) / sheet["step"].head(1000) / batch.head(1000)).drop_nans().median()
+        if isinstance(ratio, float) and 0.9 < ratio < 1.1:
+            return True
+    return bool((batch >= SMALLEST_TOKEN_BATCH).all())
+
+
+def _tokens_from_steps(sheet: Sheet) -> Sheet:
+    return _product(sheet, "tokens", "step" if "step" in sheet else "planned_steps", "batch_size")
+
+
+def _product(sheet: Sheet, name: str, *factors: str) -> Sheet:
+    if not all(factor in sheet for factor in factors):
+        return sheet
+    product = pl.col(factors[0])
+    for factor in factors[1:]:
+        product *= pl.col(factor)
+    origins = [factor if sheet.origins[factor] == "--assume" else sheet.origins[factor] for factor in factors]
+    return sheet.derive(name, product, " x ".join(origins))
+
+
+def _params(sheet: Sheet) -> Sheet:
+    if "params" not in sheet and "active_params" in sheet:
+        origins = {"params" if name == "active_params" else name: was for name, was in sheet.origins.items()}
+        return replace(sheet, table=sheet.table.rename({"active_params": "params"}), origins=origins)
+    if "params" in sheet and (convention := headers.param_count(sheet.origins["params"])):
+        return sheet.derive("param_count", pl.lit(convention), f"the header {sheet.origins['params']}")
+    return sheet
+
+
+def _third_of_three(sheet: Sheet, options: Options) -> Sheet:
+    """Any two of params, tokens and flops give the third. `flops` is only made up for a law that asks for it."""
+    rate = options.flops_per_param_token
+    flops, tokens, working = pl.col("flops"), pl.col("tokens"), pl.col("params")
+    if "active_params" in sheet:
+        working = pl.col("active_params").fill_null(working)
+    if "flops" not in sheet:
+        wanted = "flops" in options.inputs and "params" in sheet and "tokens" in sheet
+        return sheet.derive("flops", rate * working * tokens, f"{rate:g} x params x tokens") if wanted else sheet
+    # Where all three are logged they need not obey the rule, so a blank among them stays a blank.
+    if "params" in sheet and ("tokens" not in sheet or not sheet["tokens"].count()):
+        return sheet.derive("tokens", flops / (rate * working), f"flops / ({rate:g} x params)")
+    if "tokens" in sheet and ("params" not in sheet or not sheet["params"].count()):
+        # Rounded, so that the points of one model keep one size.
+        return sheet.derive("params", (flops / (rate * tokens)).round_sig_figs(10), f"flops / ({rate:g} x tokens)")
+    return sheet

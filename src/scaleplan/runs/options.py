@@ -1,0 +1,48 @@
+"""What a user can say about how their runs are to be read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from scaleplan.errors import InputError, unknown
+
+CHECKPOINTS = ("auto", "keep", "drop")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `read_runs`, which describes them."""
+
+    column: Mapping[str, str] = field(default_factory=dict)
+    where: tuple[tuple[str, tuple[object, ...]], ...] = ()
+    assume: Mapping[str, object] = field(default_factory=dict)
+    inputs: tuple[str, ...] = ()
+    mix: tuple[str, ...] = ()
+    by: str | None = None
+    all_rows: bool = False
+    checkpoints: str = "auto"
+    decimal: str | None = None
+    sheet: str | None = None
+    flops_per_param_token: float = 6.0
+
+    def __post_init__(self) -> None:
+        if self.checkpoints not in CHECKPOINTS:
+            raise unknown("way to treat checkpoints", self.checkpoints, CHECKPOINTS)
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark is {self.decimal!r}, but must be a point or a comma.")
+
+    def updated(self, given: Mapping[str, Any]) -> "Options":
+        """These options and further ones. Filters and mappings add up; the others replace."""
+        conditions = tuple((name, as_tuple(wanted)) for name, wanted in given.get("where", {}).items())
+        merged: dict[str, Any] = {
+            "column": {**self.column, **given.get("column", {})},
+            "assume": {**self.assume, **given.get("assume", {})},
+            "where": self.where + tuple(condition for condition in conditions if condition not in self.where),
+            "inputs": tuple(dict.fromkeys(self.inputs + as_tuple(given.get("inputs", ())))),
+            "mix": tuple(dict.fromkeys(self.mix + as_tuple(given.get("mix", ())))),
+        }
+        return replace(self, **{**given, **merged})
+
+
+def as_tuple(value: object) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)

@@ -1,0 +1,110 @@
+"""`Sheet`: a table on its way to becoming `Runs`, which remembers where each row came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+
+from scaleplan.arrays import Bools, Ints
+from scaleplan.errors import InputError
+from scaleplan.finding import Finding
+from scaleplan.runs.headers import squash
+from scaleplan.runs.places import Places, listing, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """`origins` gives the header behind each standard column, or the formula for those in `derived`."""
+
+    table: pl.DataFrame
+    rows: Ints
+    places: Places
+    origins: Mapping[str, str] = field(default_factory=dict)
+    derived: frozenset[str] = frozenset()
+    findings: tuple[Finding, ...] = ()
+
+    @classmethod
+    def of(cls, table: pl.DataFrame, source: str, first_row: int = 1) -> Self:
+        return cls(table, np.arange(first_row, first_row + table.height, dtype=np.int64), Places((source,)))
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.table
+
+    def __getitem__(self, name: str) -> pl.Series:
+        return self.table.get_column(name)
+
+    def find(self, name: str) -> str | None:
+        """The column that a user means by `name`: as it is called now or was in the source, in any case or spacing."""
+        if name in self:
+            return name
+        known = {header: column for column, header in self.origins.items() if column in self}
+        known |= {column: column for column in self.table.columns}
+        alike = [column for header, column in known.items() if squash(header) == squash(name) != ""]
+        return known.get(name) or next(iter(alike), None)
+
+    def require(self, name: str, remedy: str = "") -> str:
+        """As `find`, for a column that has to be there."""
+        if (column := self.find(name)) is not None:
+            return column
+        from difflib import get_close_matches
+
+        near = [quoted(header) for header in get_close_matches(name, self.table.columns)]
+        hint = f"Did you mean {' or '.join(near)}? " if near else ""
+        raise InputError(f"{self.places} has no column {quoted(name)}. {hint}{self.inventory()} {remedy}".strip())
+
+    def inventory(self) -> str:
+        headers = [self.header(column) for column in self.table.columns if column not in self.derived]
+        return f"Its columns are {listing([quoted(header) for header in headers], most=40)}."
+
+    def header(self, column: str) -> str:
+        """What the source calls a column."""
+        return column if column in self.derived else self.origins.get(column, column)
+
+    def follows_rule(self, column: str) -> bool:
+        """Whether a column was worked out from C = 6ND."""
+        formula = self.origins[column] if column in self.derived else ""
+        return formula.startswith("flops /") or formula.endswith("params x tokens")
+
+    def take(self, keep: Bools) -> Self:
+        return self if keep.all() else replace(self, table=self.table.filter(keep), rows=self.rows[keep])
+
+    def with_columns(self, *columns: pl.Series | pl.Expr) -> Self:
+        return replace(self, table=self.table.with_columns(columns)) if columns else self
+
+    def derive(self, name: str, values: pl.Expr, formula: str) -> Self:
+        """Work out a column, or only its blanks where the source has it."""
+        if name in self and self[name].null_count() < len(self):
+            return self.with_columns(pl.col(name).fill_null(values)) if self[name].has_nulls() else self
+        sheet = self.with_columns(values.alias(name))
+        return replace(sheet, origins={**self.origins, name: formula}, derived=self.derived | {name})
+
+    def cite(self, where: Bools | Ints) -> str:
+        """Some rows by number and, where runs have names, by name."""
+        index = np.flatnonzero(where) if where.dtype == bool else np.asarray(where, dtype=np.int64)
+        names = self["run"].gather(index).to_list() if "run" in self.origins and len(index) <= 3 else []
+        return self.places.cite(self.rows[index], names)
+
+    def report(
+        self, code: str, message: str, where: Bools | Ints | None = None, severity: Literal["note", "warning"] = "note"
+    ) -> Self:
+        """Add a finding. `{rows}` in the message cites the rows `where`; if there are none, nothing is added."""
+        rows = self.rows[:0] if where is None else self.rows[where]
+        if where is not None:
+            if not len(rows):
+                return self
+            message = message.replace("{rows}", self.cite(where), 1)
+        return replace(self, findings=(*self.findings, Finding(code, message, tuple(rows.tolist()), severity)))
+
+    def refuse(self, column: str, where: Bools, problem: str, remedy: str) -> InputError:
+        """The error for the bad cells of a column: file, row, value and remedy."""
+        first, *others = np.flatnonzero(where)[:1000].tolist()
+        place = self.places.cite(self.rows[[first]])
+        place = place if len(self.places.sources) > 1 else f"{self.places}, {place}"
+        more = f" See also {self.places.cite(self.rows[where][1:])}." if others else ""
+        value = quoted(self[column][first])
+        return InputError(f"{place}: {quoted(self.header(column))} is {value}, {problem}.{more} {remedy}")

@@ -1,0 +1,83 @@
+"""From whatever the user passed to sheets, and from several sheets to one."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scaleplan.errors import InputError
+from scaleplan.runs import limits
+from scaleplan.runs.formats import read_file
+from scaleplan.runs.layouts import one_row_per_point
+from scaleplan.runs.naming import SCALES
+from scaleplan.runs.options import Options
+from scaleplan.runs.places import Places
+from scaleplan.runs.sheet import Sheet
+
+
+def load(source: Any, options: Options) -> tuple[Sheet, ...]:
+    """One sheet for each file or frame, with rows numbered on from one to the next."""
+    several = isinstance(source, list | tuple) and not all(isinstance(row, Mapping) for row in source[:1])
+    if isinstance(source, list | tuple) and not source:
+        raise InputError("No runs were given. Name at least one file.")
+    sheets: list[Sheet] = []
+    offset = 0
+    for number, part in enumerate(source if several else [source], start=1):
+        for sheet in _read(part, f"table {number}" if several else "the table", options):
+            if not len(sheet):
+                raise InputError(f"{sheet.places} has no rows. It needs a header and one row for each run.")
+            sheets.append(_shifted(one_row_per_point(sheet), offset))
+            offset += max([int(sheet.rows.max()), *(row for finding in sheet.findings for row in finding.rows)])
+            limits.check_shape(str(sheet.places), sum(map(len, sheets)), 1)
+    return tuple(sheets)
+
+
+def _read(source: Any, name: str, options: Options) -> list[Sheet]:
+    if not isinstance(source, str | os.PathLike):
+        from scaleplan.runs.formats.frames import read_frame
+
+        return [read_frame(source, name)]
+    if source == "-":
+        return [read_file(None, options)]
+    path = Path(source).expanduser()
+    return [read_file(path, options)]
+
+
+def _shifted(sheet: Sheet, offset: int) -> Sheet:
+    if not offset:
+        return sheet
+    findings = tuple(replace(finding, rows=tuple(row + offset for row in finding.rows)) for finding in sheet.findings)
+    return replace(sheet, rows=sheet.rows + offset, places=Places(sheet.places.sources, (offset,)), findings=findings)
+
+
+def stack(sheets: Sequence[Sheet]) -> Sheet:
+    """Standardised sheets, one under another."""
+    if len(sheets) == 1:
+        return sheets[0]
+    for name in SCALES[:2]:
+        having, lacking = ([sheet for sheet in sheets if (name in sheet) == has] for has in (True, False))
+        if having and lacking:
+            raise InputError(
+                f"{lacking[0].places} has no column for {name}, though {having[0].places} has. "
+                f"{lacking[0].inventory()} Add it, or state it with --assume {name}=VALUE."
+            )
+    names = dict.fromkeys(name for sheet in sheets for name in sheet.origins)
+    origins = {name: dict.fromkeys(sheet.origins[name] for sheet in sheets if name in sheet.origins) for name in names}
+    # `Dataset` in one file and `dataset` in the next are one column.
+    spelling: dict[str, str] = {}
+    tables = []
+    for sheet in sheets:
+        alike = {name: spelling.setdefault(name.lower(), name) for name in sheet.table.columns}
+        tables.append(sheet.table.rename({old: new for old, new in alike.items() if new not in sheet}, strict=False))
+    return Sheet(
+        pl.concat(tables, how="diagonal_relaxed"),
+        np.concatenate([sheet.rows for sheet in sheets]),
+        Places(tuple(str(sheet.places) for sheet in sheets), tuple(sheet.places.offsets[0] for sheet in sheets)),
+        {name: ", ".join(headers) for name, headers in origins.items()},
+        frozenset().union(*(sheet.derived for sheet in sheets)),
+        tuple(dict.fromkeys(finding for sheet in sheets for finding in sheet.findings)),
+    )

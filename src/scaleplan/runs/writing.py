@@ -1,0 +1,55 @@
+"""Writing a table so that its text stays text in a spreadsheet."""
+
+from io import BytesIO
+from pathlib import Path
+
+import polars as pl
+
+from scaleplan.files import PathLike, write_atomically
+
+_FORMULA = r"^('*[=+\-@\t\r])"
+
+
+def write_table(table: pl.DataFrame, path: PathLike) -> None:
+    """Write CSV, or the format that the path's ending names: .tsv, .json, .jsonl, .parquet or .xlsx."""
+    write_atomically(path, encode_table(table, Path(path).suffix.lower()))
+
+
+def encode_table(table: pl.DataFrame, suffix: str = ".csv") -> bytes:
+    table, buffer = table.with_columns(_whole(cells) for cells in table), BytesIO()
+    if suffix == ".parquet":
+        table.write_parquet(buffer)
+    elif suffix == ".json":
+        table.write_json(buffer)
+    elif suffix in (".jsonl", ".ndjson"):
+        table.write_ndjson(buffer)
+    elif suffix == ".xlsx":
+        _write_workbook(table, buffer)
+    else:
+        columns = [_guarded(cells) if cells.dtype == pl.String else cells for cells in table]
+        guarded = pl.DataFrame(dict(zip(_guarded(pl.Series(table.columns)), columns, strict=True)))
+        guarded.write_csv(buffer, separator="\t" if suffix == ".tsv" else ",")
+    return buffer.getvalue()
+
+
+def _whole(cells: pl.Series) -> pl.Series:
+    whole = cells.dtype == pl.Float64 and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
+    return cells.cast(pl.Int64) if whole else cells
+
+
+def _guarded(text: pl.Series) -> pl.Series:
+    """An apostrophe stops a spreadsheet from running a cell. The reader takes it off again."""
+    return text.str.replace(_FORMULA, "'$1")
+
+
+def _write_workbook(table: pl.DataFrame, buffer: BytesIO) -> None:
+    from xlsxwriter import Workbook  # type: ignore[import-untyped]
+
+    with Workbook(buffer, {"in_memory": True}) as book:
+        page = book.add_worksheet("runs")
+        for row, cells in enumerate([table.columns, *table.iter_rows()]):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, int | float) and abs(cell) < float("inf"):
+                    page.write_number(row, column, cell)
+                elif cell is not None:
+                    page.write_string(row, column, str(cell))

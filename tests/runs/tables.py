@@ -78,3 +78,8 @@ def refusal(source, **options):
 
 def count_runs(runs):
     return len(np.unique(runs.run_ids))
+
+
+def snapshot(folder):
+    """Enough to tell whether anything in a folder was written."""
+    return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in folder.rglob("*") if path.exists()}

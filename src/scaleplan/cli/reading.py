@@ -25,6 +25,7 @@ def add_reading_options(parser: ArgumentParser) -> None:
     )
     group.add_argument("--decimal", metavar="MARK", help="the decimal mark, . or , where the table does not show it")
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+    group.add_argument("--tracker", metavar="NAME", help="whose logs to read, in a folder that holds several kinds")
 
 
 def reading_keywords(arguments: Namespace) -> dict[str, Any]:
@@ -33,7 +34,9 @@ def reading_keywords(arguments: Namespace) -> dict[str, Any]:
         "column": _pairs(arguments.column, "--column", "loss=eval/loss"),
         "where": _conditions(arguments.where),
         "assume": _pairs(arguments.assume, "--assume", "context=2048"),
-        **{name: getattr(arguments, name) for name in ("mix", "all_rows", "checkpoints", "decimal", "sheet")},
+        **{
+            name: getattr(arguments, name) for name in ("mix", "all_rows", "checkpoints", "decimal", "sheet", "tracker")
+        },
     }
     return {name: value for name, value in given.items() if value}
 

@@ -18,6 +18,7 @@ def derive_columns(sheet: Sheet, options: Options) -> Sheet:
     sheet = _loss(sheet)
     sheet = _spread_over_logs(sheet)
     sheet = _batch_size(sheet, options)
+    sheet = _counted_along_logs(sheet)
     sheet = _tokens_from_steps(sheet)
     sheet = _params(sheet)
     return _third_of_three(sheet, options)
@@ -50,6 +51,26 @@ def _spread_over_logs(sheet: Sheet) -> Sheet:
             only = pl.when(pl.col(name).min() == pl.col(name).max()).then(pl.col(name).max())
             named = pl.col(run[0]).is_not_null() if run else pl.lit(True)
             sheet = sheet.derive(name, pl.when(named).then(only.over(scope) if scope else only), name)
+    return sheet
+
+
+def _counted_along_logs(sheet: Sheet) -> Sheet:
+    """A log may repeat a run's total tokens on every row. Each step has seen only its share of them."""
+    if "run" not in sheet or "step" not in sheet:
+        return sheet
+    for name in ("tokens", "flops"):
+        if name not in sheet or (sample := sheet.table.head(10_000)).n_unique(["run", name]) == sample.n_unique(
+            ["run", name, "step"]
+        ):
+            continue
+        settings = ("run", "run_id", "params", "seed", "batch_size", "batch_sequences", "planned_steps", name)
+        run, step = [column for column in settings if column in sheet], pl.col("step")
+        is_total = pl.col("run").is_not_null() & (step.n_unique().over(run) > 2)
+        last = pl.max_horizontal(step.max().over(run), *(["planned_steps"] if "planned_steps" in sheet else []))
+        if sheet.table.select(is_total.any()).item():
+            counted = sheet.with_columns(pl.when(is_total).then(pl.col(name) * step / last).otherwise(name).alias(name))
+            formula = f"{sheet.origins[name]} x the share of steps done"
+            sheet = replace(counted, origins={**sheet.origins, name: formula}, derived=sheet.derived | {name})
     return sheet
 
 

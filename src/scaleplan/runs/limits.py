@@ -15,6 +15,10 @@ def check_bytes(source: str, size: int) -> None:
         raise InputError(f"{source} holds more than the limit of {MOST_BYTES / 1e9:g} GB, unpacked. {_REMEDY}")
 
 
+def most_rows(columns: int) -> int:
+    return min(MOST_ROWS, MOST_CELLS // max(columns, 1))
+
+
 def check_shape(source: str, rows: int, columns: int) -> None:
     limits = [(rows, MOST_ROWS, "rows"), (columns, MOST_COLUMNS, "columns"), (rows * columns, MOST_CELLS, "cells")]
     for count, most, noun in limits:

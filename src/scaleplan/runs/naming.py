@@ -58,8 +58,7 @@ def _mapped_by_user(sheet: Sheet, options: Options) -> dict[str, str]:
 def _best_header(sheet: Sheet, column: str, meanings: Mapping[str, str], last_resort: bool) -> str | None:
     aliases = headers.ALIASES[column]
     ranks = {
-        # W&B's `_step` counts calls to its logger, so any other step is better.
-        header: (header != column, header == "_step", aliases.index(name), headers.squash(header) != name)
+        header: (header != column, _is_second_best(header, column), aliases.index(name), headers.squash(header) != name)
         for header, name in meanings.items()
         if name in aliases
         and (last_resort or name not in _LAST_RESORT)
@@ -74,9 +73,17 @@ def _best_header(sheet: Sheet, column: str, meanings: Mapping[str, str], last_re
     return best[0] if best else None
 
 
+def _is_second_best(header: str, column: str) -> bool:
+    """W&B's `_step` counts calls to its logger, and a count in the configuration is only what was planned."""
+    return header == "_step" or (column in ("tokens", "flops", "step") and header.startswith(("config.", "params.")))
+
+
 def _best_loss(sheet: Sheet, free: list[str], has_steps: bool) -> str:
     candidates = [header for header in free if headers.is_loss(header)]
-    candidates = [header for header in candidates if sheet[header].null_count() < len(sheet)] or candidates
+    if len(candidates) > 1:
+        candidates = [
+            header for header in candidates if sheet[header].count() and looks_numeric(sheet[header])
+        ] or candidates
     candidates = candidates or [header for header in free if headers.squash(header) == "l"]
     if not candidates:
         raise InputError(

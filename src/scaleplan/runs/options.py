@@ -23,6 +23,7 @@ class Options:
     checkpoints: str = "auto"
     decimal: str | None = None
     sheet: str | None = None
+    tracker: str | None = None
     flops_per_param_token: float = 6.0
 
     def __post_init__(self) -> None:

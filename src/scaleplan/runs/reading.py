@@ -29,13 +29,15 @@ def read_runs(
     inputs: Sequence[str] = (),
     decimal: str | None = None,
     sheet: str | None = None,
+    tracker: str | None = None,
     flops_per_param_token: Quantity | None = None,
 ) -> Runs:
     """Read a table of runs and audit it. Every row that is left out is named in the result's `findings`.
 
     Args:
-        source: A path, `-` for standard input, a frame, a dict of columns, a list of those, or `Runs`.
-            `Runs` are read again from their source, with these options added to their own.
+        source: A file, `-` for standard input, a folder of logs, `wandb:entity/project`, `mlflow:URL`, a frame,
+            a dict of columns, a list of those, or `Runs`. `Runs` are audited again from what was first read, with
+            these options added to their own.
         column: The header of each standard column that is not recognised, as `{"loss": "eval/c4"}`.
             An empty header says that the table has no such column.
         where: The rows to keep, as `{"dataset": "rpj", "role": ["fit", "extra"], "params": "<=1B"}`.
@@ -49,13 +51,15 @@ def read_runs(
         inputs: The columns that a law needs. They are required, and tell runs apart.
         decimal: The decimal mark, `.` or `,`, for a table that does not show it.
         sheet: The sheet of a workbook.
+        tracker: Whose logs to read in a folder that holds several kinds: `wandb`, `mlflow`, `tensorboard`,
+            `trainer` or `lightning`.
         flops_per_param_token: Replaces the 6 in C = 6ND, where params or tokens come from flops.
     """
     if flops_per_param_token is not None:
         flops_per_param_token = positive_quantity(flops_per_param_token, "flops_per_param_token")
     keywords: dict[str, object] = {"column": column, "where": where, "assume": assume, "all_rows": all_rows}
     keywords |= {"checkpoints": checkpoints, "by": by, "mix": mix, "inputs": inputs, "decimal": decimal, "sheet": sheet}
-    keywords |= {"flops_per_param_token": flops_per_param_token}
+    keywords |= {"tracker": tracker, "flops_per_param_token": flops_per_param_token}
     given = {name: value for name, value in keywords.items() if value}
     if isinstance(source, Runs):
         return _read_again(source, given)

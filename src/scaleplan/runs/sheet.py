@@ -13,6 +13,8 @@ from scaleplan.finding import Finding
 from scaleplan.runs.headers import squash
 from scaleplan.runs.places import Places, listing, quoted
 
+MOST_NAMED_ROWS = 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
@@ -86,8 +88,14 @@ class Sheet:
     def cite(self, where: Bools | Ints) -> str:
         """Some rows by number and, where runs have names, by name."""
         index = np.flatnonzero(where) if where.dtype == bool else np.asarray(where, dtype=np.int64)
-        names = self["run"].gather(index).to_list() if "run" in self.origins and len(index) <= 3 else []
-        return self.places.cite(self.rows[index], names)
+        if "run" not in self.origins:
+            return self.places.cite(self.rows[index])
+        names = self["run"].gather(index[:MOST_NAMED_ROWS])
+        if len(index) <= 3:
+            return self.places.cite(self.rows[index], names.to_list())
+        runs = [quoted(name) for name in names.unique(maintain_order=True).head(4) if name is not None]
+        few = 0 < len(runs) <= 3 and len(index) <= MOST_NAMED_ROWS
+        return self.places.cite(self.rows[index]) + (f" ({listing(runs)})" if few else "")
 
     def report(
         self, code: str, message: str, where: Bools | Ints | None = None, severity: Literal["note", "warning"] = "note"

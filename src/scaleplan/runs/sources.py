@@ -1,6 +1,7 @@
 """From whatever the user passed to sheets, and from several sheets to one."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,8 +16,12 @@ from scaleplan.runs.formats import read_file
 from scaleplan.runs.layouts import one_row_per_point
 from scaleplan.runs.naming import SCALES
 from scaleplan.runs.options import Options
-from scaleplan.runs.places import Places
+from scaleplan.runs.places import Places, quoted
 from scaleplan.runs.sheet import Sheet
+
+# Only these names are worth importing the trackers for.
+_LOG_NAMES = r"^trainer_state\.json$|^metrics\.csv$|\.tfevents\.|\.(wandb|db|sqlite3?)$"
+_TABLE_NAMES = r"(?i)[^.~].*\.(csv|tsv|json|jsonl|ndjson|parquet|xlsx)(\.gz|\.bz2|\.xz)?"
 
 
 def load(source: Any, options: Options) -> tuple[Sheet, ...]:
@@ -44,7 +49,24 @@ def _read(source: Any, name: str, options: Options) -> list[Sheet]:
     if source == "-":
         return [read_file(None, options)]
     path = Path(source).expanduser()
-    return [read_file(path, options)]
+    try:
+        is_file, is_folder = path.is_file(), path.is_dir()
+    except OSError as error:
+        raise InputError(f"Cannot read {quoted(str(source))}: {error.strerror}. Check the path.") from error
+    if not (is_file or is_folder) and re.match(r"wandb:|mlflow:|\w\w+://", str(source)):
+        from scaleplan.runs.trackers import read_address
+
+        return [read_address(str(source), options)]
+    if is_folder or (is_file and re.search(_LOG_NAMES, path.name)):
+        from scaleplan.runs.trackers import read_logs
+
+        if (sheet := read_logs(path, options)) is not None:
+            return [sheet]
+    if not is_folder:
+        return [read_file(path, options)]
+    if tables := [file for file in sorted(path.iterdir()) if re.fullmatch(_TABLE_NAMES, file.name) and file.is_file()]:
+        return [read_file(file, options) for file in tables]
+    raise InputError(f"{path} holds no table, and no logs of W&B, MLflow, TensorBoard, Trainer or Lightning.")
 
 
 def _shifted(sheet: Sheet, offset: int) -> Sheet:
@@ -52,6 +74,15 @@ def _shifted(sheet: Sheet, offset: int) -> Sheet:
         return sheet
     findings = tuple(replace(finding, rows=tuple(row + offset for row in finding.rows)) for finding in sheet.findings)
     return replace(sheet, rows=sheet.rows + offset, places=Places(sheet.places.sources, (offset,)), findings=findings)
+
+
+def _named(sheet: Sheet, name: str) -> Sheet:
+    """A file of one model's steps is one run's log."""
+    if "run" in sheet or "step" not in sheet or sheet.origins["step"].lower().endswith("s"):
+        return sheet
+    if "params" in sheet and not sheet.follows_rule("params") and sheet["params"].drop_nulls().n_unique() > 1:
+        return sheet
+    return sheet.derive("run", pl.lit(name), "the file's name")
 
 
 def stack(sheets: Sequence[Sheet]) -> Sheet:
@@ -65,6 +96,9 @@ def stack(sheets: Sequence[Sheet]) -> Sheet:
                 f"{lacking[0].places} has no column for {name}, though {having[0].places} has. "
                 f"{lacking[0].inventory()} Add it, or state it with --assume {name}=VALUE."
             )
+    stems = [Path(str(sheet.places)).stem for sheet in sheets]
+    labels = stems if len(set(stems)) == len(stems) else [str(sheet.places) for sheet in sheets]
+    sheets = [_named(sheet, label) for sheet, label in zip(sheets, labels, strict=True)]
     names = dict.fromkeys(name for sheet in sheets for name in sheet.origins)
     origins = {name: dict.fromkeys(sheet.origins[name] for sheet in sheets if name in sheet.origins) for name in names}
     # `Dataset` in one file and `dataset` in the next are one column.

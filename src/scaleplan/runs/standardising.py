@@ -20,17 +20,15 @@ NUMERIC = (*headers.NUMBERS, "loss", "perplexity")
 
 def standardise(sheet: Sheet, options: Options) -> Sheet:
     sheet = name_columns(sheet, options)
-    early, late = [], []
+    late = []
     for name, wanted in options.where:
         column = sheet.find(name)
-        # Rows that the user leaves out may hold anything, so text is matched before any number is read.
-        excludes = all(str(value).startswith("!=") for value in wanted)
-        if column and (excludes or (column not in NUMERIC and not is_ordering(wanted))):
-            early.append((name, wanted))
         if not column or column in NUMERIC or is_ordering(wanted):
             late.append((name, wanted))
-    for name, wanted in early:
-        sheet = select(sheet, name, wanted)
+            wanted = tuple(value for value in wanted if str(value).startswith("!="))
+        # Rows that the user leaves out may hold anything, so text is matched before any number is read.
+        if column and wanted:
+            sheet = select(sheet, name, wanted)
     sheet = derive_columns(_assumed(_typed(sheet, options), options), options)
     for name, wanted in late:
         sheet = select(sheet, name, wanted)

@@ -1,5 +1,7 @@
 """The audit: which rows are finished runs of one kind. Each step names every row that it leaves out."""
 
+import numpy as np
+
 from scaleplan.arrays import Ints
 from scaleplan.errors import InputError
 from scaleplan.runs.audit import checkpoints, compute, divergence, gaps, identity, mixtures, progress, tuning
@@ -29,7 +31,8 @@ def audit(sheet: Sheet, options: Options) -> tuple[Sheet, Ints | None]:
     """The usable rows, and their runs' numbers if any run has several."""
     review = Review(sheet, options)
     for step in EVERY_TABLE + ((gaps.leave_out_unmeasured,) if options.all_rows else UNLESS_ALL_ROWS):
-        step(review)
+        with np.errstate(over="ignore"):  # a diverged loss can be as large as a float gets
+            step(review)
         if not review.kept.any():
             reasons = " ".join(finding.message for finding in review.sheet.findings if finding.rows)
             raise InputError(f"{sheet.places} has no usable run. {reasons}")

@@ -42,19 +42,19 @@ def tell_runs_apart(review: Review) -> None:
     settings = [name for name in review.inputs if name not in (review.clock, "params")]
     parts = ["run", "run_id", "seed", "planned_steps", "planned_tokens", *settings, *review.by, *review.mixed]
     key = review.keys(*parts, _size(review))
-    if len(sheet.places.sources) > 1:
-        key = review.keys(key, sheet.places.source_of(sheet.rows) * nameless)
     measured = review.kept & np.isfinite(review.loss)
     runs = grouping.labels(key)
     if _repeats_in_time(review, runs, measured):
         runs = _split_repeats(review, runs, measured)
     logged = _reads_as_log(review, runs, review.kept)
     if nameless.any():
-        long = grouping.count(runs, review.kept) >= LONG_LOG
-        source = sheet.places.source_of(sheet.rows)
-        alone = grouping.count(runs, review.kept) == grouping.count(source, review.kept)
-        logged &= ~nameless | ((long | alone) & _has_steps(review, runs))
+        long = grouping.count(runs, review.kept) >= min(LONG_LOG, review.kept.sum())
+        logged &= ~nameless | (long & _has_steps(review, runs))
         runs = grouping.labels(np.where(nameless & ~logged, -1 - review.runs, runs))
+    if not logged.all():
+        # Among logs, a run with few points is a short log.
+        several = grouping.count(runs, review.kept) > 1
+        logged |= several & (2 * grouping.count_distinct(runs[logged]) > grouping.count_distinct(runs[several]))
     review.runs, review.logged, review.has_curves = runs, logged, runs.max() + 1 < len(runs)
     if review.has_curves and _repeats_in_time(review, runs, measured):
         replaced = np.zeros_like(measured)

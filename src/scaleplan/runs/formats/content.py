@@ -43,6 +43,10 @@ class Content:
         except OSError as error:
             raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
 
+    @property
+    def size(self) -> int:
+        return len(self.data) if isinstance(self.data, bytes) else self.data.stat().st_size
+
     def read(self) -> bytes:
         return self.data if isinstance(self.data, bytes) else self.data.read_bytes()
 
@@ -76,7 +80,11 @@ class Content:
         packed = self.read()
         try:
             with import_module(packer).open(BytesIO(packed)) as file:
-                return Content.of(self.name, _read_within_limit(file, self.name))
+                # Measured before it is kept, so that a refusal costs no memory.
+                while file.read(1 << 18):
+                    limits.check_bytes(self.name, file.tell())
+                file.seek(0)
+                return Content.of(self.name, file.read())
         except InputError:
             raise
         except Exception as error:  # each packer has errors of its own

@@ -32,7 +32,7 @@ def read_delimited(content: Content, options: Options) -> Sheet:
     try:
         separator, sample = _split_sample(head)
         start, _ = find_header(sample)
-        limits.check_shape(content.name, 0, len(sample[start]))
+        _check_shape(content, len(sample[start]))
         names = unique_names(sample[start])
         table = None
         if separator != " " and "\n" in head and not re.search(rf"\r[^\n]|[{separator}] ", head[:4096]):
@@ -42,6 +42,14 @@ def read_delimited(content: Content, options: Options) -> Sheet:
     except csv.Error as error:
         raise InputError(f"{content.name} is not a table ({error}). Look for a quote that is never closed.") from error
     return without_remarks(Sheet.of(_unguarded(table), content.name, first_row=start + 2))
+
+
+def _check_shape(content: Content, columns: int) -> None:
+    """Lines are counted only in a file whose head suggests that it has too many."""
+    lines = content.head.count(b"\n") * content.size // len(content.head)
+    limits.check_shape(
+        content.name, content.read().count(b"\n") - 1 if lines > limits.most_rows(columns) else 0, columns
+    )
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:
@@ -78,7 +86,7 @@ def _read_regular(
     content: Content, separator: str, start: int, types: dict[str, type[pl.DataType]]
 ) -> pl.DataFrame | None:
     """The fast way, by polars; None for a file that it cannot split."""
-    as_text = dict.fromkeys(types, pl.String)
+    as_text, most = dict.fromkeys(types, pl.String), limits.most_rows(len(types))
     for schema in (types, as_text) if types != as_text else (types,):
         try:
             table = pl.read_csv(
@@ -88,7 +96,7 @@ def _read_regular(
                 separator=separator,
                 schema=schema,
                 null_values="",
-                n_rows=limits.MOST_ROWS + 1 if len(content.head) == HEAD_BYTES else None,
+                n_rows=most + 1 if content.size > most else None,
                 glob=False,
             )
         except pl.exceptions.PolarsError:
@@ -107,6 +115,10 @@ def _read_irregular(content: Content, separator: str, start: int) -> pl.DataFram
         limits.check_shape(content.name, row, len(header))
         if cells and cells[0].startswith("#") and len(cells) != len(header):
             cells = cells[:1]
+        if 0 < len(cells) < len(header) and "\n" in cells[-1]:
+            raise InputError(
+                f"{content.name}, row {row}: the quote before {quoted(cells[-1])} is not closed. Close it."
+            )
         if any(cell.strip() for cell in cells[len(header) :]):
             raise InputError(
                 f"{content.name}, row {row}: {quoted(separator.join(cells))} has {len(cells)} cells under "
@@ -119,4 +131,8 @@ def _read_irregular(content: Content, separator: str, start: int) -> pl.DataFram
 
 def _unguarded(table: pl.DataFrame) -> pl.DataFrame:
     guarded = [cells for cells in table if cells.dtype == pl.String and cells.str.starts_with("'").any()]
-    return table.with_columns(cells.str.replace(GUARDED_FORMULA, "$1") for cells in guarded) if guarded else table
+    if guarded:
+        table = table.with_columns(cells.str.replace(GUARDED_FORMULA, "$1") for cells in guarded)
+    if any(name.startswith("'") for name in table.columns):
+        table.columns = unique_names([re.sub(GUARDED_FORMULA, r"\1", name) for name in table.columns])
+    return table

@@ -44,8 +44,9 @@ def without_remarks(sheet: Sheet) -> Sheet:
         filled = table.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
         remark = filled == 0
         if table.width > 1 and (first := table.to_series(0)).dtype == pl.String:
-            words = first.str.contains(r"^\s*[^\s\d]").fill_null(False).to_numpy()
-            remark = (filled == 1) & words & (headers.meaning(first.name) not in headers.ALIASES["run"])
+            # A lone name is a run that has no numbers yet, which is the audit's to name.
+            start = "#" if headers.meaning(first.name) in headers.ALIASES["run"] else r"[^\s\d]"
+            remark = (filled == 1) & first.str.contains(rf"^\s*{start}").fill_null(False).to_numpy()
         remark &= filled > 0
         sheet = sheet.report("remark", "Left out {rows}: a remark with no numbers.", remark).take(
             (filled > 0) & ~remark

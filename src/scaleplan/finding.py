@@ -1,5 +1,6 @@
 """A doubt about a result, as data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,3 +16,9 @@ class Finding:
     message: str
     rows: tuple[int, ...] = ()
     severity: Literal["note", "warning"] = "warning"
+
+
+def cite_rows(rows: Sequence[int]) -> str:
+    """Rows for a message: `row 4`, or `rows 4, 7, 9`."""
+    listed = ", ".join(map(str, rows[:6])) + (f" and {len(rows) - 6:,} more" if len(rows) > 6 else "")
+    return f"{'rows' if len(rows) > 1 else 'row'} {listed}"

@@ -41,13 +41,36 @@ def positive_quantity(written: Quantity, name: str) -> float:
     return value
 
 
-def format_quantity(value: float, digits: int = 3) -> str:
-    """`value` to at most `digits` significant digits, as `7B`, `0.25` or `1e23`; `parse_quantity` reads it back."""
+def format_quantity(value: float, digits: int = 3, *, zeros: bool = False) -> str:
+    """`value` to `digits` significant digits, as `7B`, `0.25` or `1e23`. `zeros` keeps those that end it: `7.00B`."""
     if value == 0 or not math.isfinite(value):
         return f"{value:g}"
     rounded = Decimal(f"{value:.{digits - 1}e}")
     power = rounded.adjusted()
-    if not -4 <= power < 15:
-        return f"{rounded.scaleb(-power).normalize():f}e{power}"
-    group = power // 3 * 3 if power >= 4 else 0
-    return f"{rounded.scaleb(-group).normalize():f}{_SHOWN_SUFFIXES.get(group, '')}"
+    if -4 <= power < 15:
+        shift = power // 3 * 3 if power >= 4 else 0
+        ending = _SHOWN_SUFFIXES.get(shift, "")
+    else:
+        shift, ending = power, f"e{power}"
+    figure = rounded.scaleb(-shift)
+    return f"{figure if zeros else figure.normalize():f}{ending}"
+
+
+def format_interval(value: float, interval: tuple[float, float] | None) -> tuple[str, str]:
+    """A value and its interval, with no more digits than the width of the interval supports."""
+    if interval is None:
+        return _rounded(value, 4 if 0.1 <= abs(value) < 10 else 3), "unknown"
+    low, high = interval
+    if not (0 < high - low < math.inf and math.isfinite(value)):
+        return format_quantity(value, 4), f"{format_quantity(low, 4)} to {format_quantity(high, 4)}"
+    # The last digit shown is between a fifth and a fiftieth of the width.
+    last = math.floor(math.log10((high - low) / 5))
+    middle, low_end, high_end = (
+        _rounded(number, min(max(math.floor(math.log10(abs(number) or 1)) - last + 1, 2), 6))
+        for number in (value, low, high)
+    )
+    return middle, f"{low_end} to {high_end}"
+
+
+def _rounded(value: float, digits: int) -> str:
+    return format_quantity(value, digits, zeros=True) if value else "0"

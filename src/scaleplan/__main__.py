@@ -1,0 +1,3 @@
+from scaleplan.cli import main
+
+raise SystemExit(main())

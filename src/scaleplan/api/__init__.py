@@ -1,0 +1,1 @@
+"""The public calls. Each joins the layers above it, and holds no arithmetic of its own."""

@@ -1,0 +1,115 @@
+"""What a source can be: runs in any form, a shipped example, a saved fit, a preset or typed coefficients."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scaleplan.costs.counting import agreed_count
+from scaleplan.errors import InputError, unknown
+from scaleplan.estimate import check_level
+from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.methods import Recipe, fit_runs, stated_rule
+from scaleplan.fitting.points import SCALE_INPUTS
+from scaleplan.laws.law import Law
+from scaleplan.quantities import Quantity
+
+if TYPE_CHECKING:
+    from scaleplan.runs.table import Runs
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+_FOR_ANY_FIT = {"law", "seed", "level", "param_count", "flops_per_param_token"}
+
+
+def read_runs(source: Any, **reading: Any) -> "Runs":
+    """Read a table of runs and audit it. docs/reading.md lists the sources and the keywords."""
+    # The table library takes longer to import than a plan takes to make, so only a table pays for it.
+    from scaleplan.runs import reading as reader
+
+    source = _only(source)
+    if _named(source, "preset") or _is_saved_fit(source) or isinstance(source, Fit):
+        raise InputError(
+            f"{getattr(source, 'source', source)} is a fit, but this needs the runs themselves. Give a table."
+        )
+    if name := _named(source, "example"):
+        shipped = {path.stem: path for path in EXAMPLES.glob("*.csv")}
+        if name not in shipped:
+            raise unknown("example", name, shipped)
+        return replace(reader.read_runs(shipped[name], **reading), source=source)
+    return reader.read_runs(source, **reading)
+
+
+def runs_and_recipe(source: Any, options: Mapping[str, Any], **reading: Any) -> tuple["Runs", Recipe]:
+    """Split a call's keywords between the reader and the fit. None stands for a default."""
+    given = {name: value for name, value in {**reading, **options}.items() if value is not None}
+    fitting = {field.name: given.pop(field.name) for field in fields(Recipe) if field.name in given}
+    if "prior" in fitting:
+        fitting["prior"] = as_fit(fitting["prior"], None, {"law": fitting.pop("law", None)})
+    recipe = Recipe(**fitting)
+    law = recipe.prior.law if recipe.prior else recipe.law
+    if isinstance(law, Law) and not set(law.inputs) <= {*SCALE_INPUTS, "x"}:
+        given["inputs"] = [name for name in law.inputs if name != "flops"]
+    if recipe.flops_per_param_token is not None:
+        given["flops_per_param_token"] = recipe.flops_per_param_token
+    return read_runs(source, **given), recipe
+
+
+def as_fit(source: Any, coefficients: Mapping[str, Quantity] | None, options: Mapping[str, Any]) -> Fit:
+    """The fit that `source` is or names, or else a new fit of its runs."""
+    given = {name: value for name, value in options.items() if value is not None}
+    fit = _ready_fit(_only(source), coefficients, given.get("law"))
+    if fit is None:
+        return fit_runs(*runs_and_recipe(source, given))
+    if idle := sorted(given.keys() - _FOR_ANY_FIT):
+        raise InputError(f"Only a table of runs can use {', '.join(idle)}, and this source is already a fit.")
+    if (law := given.get("law")) and getattr(law, "name", law) != fit.law.name:
+        raise InputError(f"This source is already a fit of the {fit.law.name} law. Leave out the law, or give runs.")
+    stated = given.get("flops_per_param_token")
+    adjusted: dict[str, Any] = {
+        "level": check_level(given.get("level", fit.level)),
+        "param_count": agreed_count(given.get("param_count"), fit.param_count, fit.source),
+        "flops_rule": fit.flops_rule if stated is None else stated_rule(stated),
+    }
+    return replace(fit, **adjusted) if given else fit
+
+
+def _ready_fit(source: Any, coefficients: Mapping[str, Quantity] | None, law: Law | str | None) -> Fit | None:
+    if (source is None) == (coefficients is None):
+        raise InputError(
+            "Give one source: a table of runs, a saved fit, preset:NAME, example:simulated, or else --coefficients."
+        )
+    if isinstance(source, Fit):
+        return source
+    if coefficients is not None or _named(source, "preset"):
+        from scaleplan.fitting.given import from_coefficients, preset
+
+        return preset(_named(source, "preset")) if coefficients is None else from_coefficients(coefficients, law)
+    if _is_saved_fit(source):
+        from scaleplan.fitting.storage import load
+
+        return load(source, law if isinstance(law, Law) else None)
+    return None
+
+
+def _only(source: Any) -> Any:
+    """A list of one path is that path, as the command line gives it."""
+    if isinstance(source, list) and len(source) <= 1 and all(isinstance(item, str | os.PathLike) for item in source):
+        return source[0] if source else None
+    return source
+
+
+def _named(source: Any, scheme: str) -> str:
+    return source.removeprefix(f"{scheme}:") if isinstance(source, str) and source.startswith(f"{scheme}:") else ""
+
+
+def _is_saved_fit(source: Any) -> bool:
+    """Told by its opening, so that a damaged one is reported as such. An editor may have sorted its keys."""
+    try:
+        if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():
+            return False
+        with path.open("rb") as file:
+            return re.match(rb'\s*\{.*("scaleplan\.fit"|"centre"\s*:\s*\{)', file.read(4096), re.DOTALL) is not None
+    except OSError:
+        return False  # the reader says why

@@ -1,0 +1,57 @@
+"""The command line: a thin front to the library. Each command is one module, imported only when it runs."""
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from scaleplan.errors import InputError
+from scaleplan.version import __version__
+
+COMMANDS = {
+    "plan": "choose a model size and token count for a budget",
+    "fit": "fit a scaling law to runs",
+    "predict": "forecast the loss of one run",
+    "simulate": "draw simulated runs from a stated law",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        gc.disable()  # collecting during the imports would take a tenth of a short command's time
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="scaleplan",
+        description="Fit scaling laws to small training runs and plan a large one.",
+        epilog="Start with: scaleplan plan example:simulated --compute 1e22",
+    )
+    parser.add_argument("--version", action="version", version=f"scaleplan {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
+        )
+        if words[:1] == [name]:
+            module = import_module(f"scaleplan.cli.{name}")
+            command.description = module.__doc__
+            module.add_options(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words or ["--help"])
+    gc.set_threshold(100_000)
+    gc.enable()
+    try:
+        arguments.run(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        from scaleplan.views.text import printable
+
+        print("scaleplan:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return 141
+    return 0

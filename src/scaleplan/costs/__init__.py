@@ -1,0 +1,1 @@
+"""How parameters and FLOPs are counted, and what they cost."""

@@ -1,0 +1,58 @@
+"""An uncertain figure."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from scaleplan.arrays import Floats
+from scaleplan.errors import InputError
+from scaleplan.quantities import format_interval
+
+T = TypeVar("T", float, Floats)
+
+DEFAULT_LEVEL = 0.9
+
+
+@dataclass(frozen=True)
+class Estimate(Generic[T]):
+    """A value and its interval. `low` and `high` are None where the uncertainty is unknown, as with a preset."""
+
+    value: T
+    low: T | None = None
+    high: T | None = None
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __str__(self) -> str:
+        if np.ndim(self.value):
+            return repr(self)
+        if self.low is None or self.high is None:
+            return f"{format_interval(float(self.value), None)[0]} (uncertainty unknown)"
+        return "{} ({})".format(*format_interval(float(self.value), (float(self.low), float(self.high))))
+
+
+@dataclass(frozen=True)
+class Coefficient(Estimate[float]):
+    """A fitted coefficient, which also has a standard error."""
+
+    se: float | None = None
+
+
+def check_level(level: float) -> float:
+    if not 0 < level < 1:
+        raise InputError(f"The level is {level:g}, but must lie between 0 and 1. For a 90% interval give 0.9.")
+    return level
+
+
+def summarise(value: float | Floats, draws: Floats | None, level: float) -> Estimate[Any]:
+    """`value` with the central interval of `draws`, whose first axis runs over draws. It always holds the value."""
+    tail = (1 - check_level(level)) / 2
+    plain = float if np.ndim(value) == 0 else np.asarray
+    if draws is None:
+        return Estimate(plain(value))
+    # np.quantile would do, but its first call imports numpy.ma, which takes longer than a plan.
+    ordered, place = np.sort(draws, axis=0), max(round(tail * (len(draws) + 1)) - 1, 0)
+    low, high = ordered[place], ordered[-1 - place]
+    return Estimate(plain(value), plain(np.minimum(low, value)), plain(np.maximum(high, value)))

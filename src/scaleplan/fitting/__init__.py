@@ -1,0 +1,1 @@
+"""The batched solver, the fitting methods, `Fit` and its file format."""

@@ -1,0 +1,181 @@
+"""From runs to a `Fit`, by any method."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from scaleplan.arrays import Floats
+from scaleplan.costs.counting import agreed_count
+from scaleplan.costs.flops import FlopsRule, learn_flops_rule
+from scaleplan.errors import InputError, unknown
+from scaleplan.estimate import DEFAULT_LEVEL, check_level
+from scaleplan.finding import Finding
+from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.points import SCALE_INPUTS
+from scaleplan.fitting.regression import huber_sum
+from scaleplan.fitting.sample import Sample
+from scaleplan.fitting.surfaces import Posterior
+from scaleplan.laws import ANY_COLUMN, LAWS, find_law
+from scaleplan.laws.law import Law
+from scaleplan.quantities import Quantity, positive_quantity
+
+if TYPE_CHECKING:
+    from scaleplan.runs.table import Runs
+
+METHODS = ("bayes", "huber", "least-squares")
+DEFAULT_DRAWS = 2000
+FEWEST_DRAWS = 20
+MOST_DRAWS = 100_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to fit. These are the keywords of `scaleplan.fit`."""
+
+    law: Law | str | None = None
+    method: str = "bayes"
+    draws: int = DEFAULT_DRAWS
+    seed: int = 0
+    pin: Mapping[str, Quantity] = field(default_factory=dict)
+    prior: Fit | None = None
+    level: float = DEFAULT_LEVEL
+    param_count: str | None = None
+    flops_per_param_token: Quantity | None = None
+
+    def __post_init__(self) -> None:
+        check_level(self.level)
+        if self.method not in METHODS:
+            raise unknown("method", self.method, METHODS)
+        if not isinstance(self.draws, int | np.integer) or (
+            self.draws and not FEWEST_DRAWS <= self.draws <= MOST_DRAWS
+        ):
+            raise InputError(
+                f"draws is {self.draws!r}. Give 0, or a whole number from {FEWEST_DRAWS} to {MOST_DRAWS:,}."
+            )
+        if not isinstance(self.seed, int | np.integer) or not 0 <= self.seed < 2**63:
+            raise InputError(f"The seed is {self.seed!r}. Give a whole number from 0 up.")
+        if self.prior and (self.method != "bayes" or self.law or self.pin):
+            raise InputError("A prior brings its own law and uses the default method. Leave out law, pin and method.")
+
+
+def fit_runs(runs: "Runs", recipe: Recipe) -> Fit:
+    law, rule = _law_for(runs, recipe), _flops_rule(runs, recipe)
+    sample = sample_of(runs, law, rule)
+    _require_enough(sample, law, recipe, runs.source)
+    param_count = agreed_count(recipe.param_count, runs.param_count, runs.source)
+    if recipe.prior:
+        param_count = agreed_count(param_count, recipe.prior.param_count, "the prior")
+    posterior = fit_sample(sample, law, recipe)
+    findings = [*runs.findings, *posterior.findings]
+    if not posterior.converged:
+        message = (
+            f"The fit of the {law.name} law did not converge, so its coefficients are not an optimum. The runs leave "
+            "one of them free to drift: pin it, or use a law with fewer."
+        )
+        findings.append(Finding("not-converged", message))
+    objective = posterior.objective
+    if objective is None:
+        objective = huber_sum(posterior.centre.residuals(sample))
+    return Fit(
+        runs.source,
+        recipe.method,
+        posterior.centre,
+        posterior.draws,
+        posterior.noise,
+        sample,
+        objective,
+        posterior.converged,
+        posterior.explanations,
+        posterior.changes,
+        param_count,
+        rule,
+        dict(runs.origins),
+        int(recipe.seed),
+        recipe.level,
+        tuple(findings),
+    )
+
+
+def fit_sample(sample: Sample, law: Law, recipe: Recipe) -> Posterior:
+    draws, seed = int(recipe.draws), int(recipe.seed)
+    if recipe.prior:
+        from scaleplan.fitting.bayes.recalibration import recalibrate
+
+        return recalibrate(recipe.prior, sample, draws=draws, seed=seed)
+    if recipe.method == "bayes":
+        from scaleplan.fitting.bayes.method import infer
+
+        return infer(law, sample, draws=draws, seed=seed)
+    from scaleplan.fitting.refits import fit_and_refit
+
+    return fit_and_refit(law, sample, robust=recipe.method == "huber", draws=draws, seed=seed)
+
+
+def fewest_runs(law: Law, method: str) -> int:
+    """One more than the free coefficients, to show the noise. Priors let six runs carry six coefficients."""
+    free = len(law.free)
+    return 6 if free == 6 and method == "bayes" and law.traits else free + 1
+
+
+def sample_of(runs: "Runs", law: Law, rule: FlopsRule) -> Sample:
+    points = {name: _input(runs, name, law, rule) for name in law.inputs}
+    return Sample(points, runs.numbers("loss"), runs.rows, runs.run_ids)
+
+
+def _input(runs: "Runs", name: str, law: Law, rule: FlopsRule) -> Floats:
+    if name == "flops" and "params" in runs and "tokens" in runs:
+        worked_out = rule.per_token(runs.numbers("params")) * runs.numbers("tokens")
+        logged = runs.numbers(name) if name in runs and rule.origin != "stated" else worked_out
+        return np.where(np.isnan(logged), worked_out, logged)
+    if name not in runs:
+        raise InputError(
+            f"The {law.name} law needs a column {name}, which {runs.source} lacks. "
+            f"Name it with --column {name}=HEADER, or choose another law."
+        )
+    values = runs.numbers(name)
+    if not np.isfinite(values).all():
+        row = runs.rows[~np.isfinite(values)][0]
+        raise InputError(f"{runs.source}, row {row}: {name} is blank, but the {law.name} law needs it. Fill it in.")
+    return values
+
+
+def _law_for(runs: "Runs", recipe: Recipe) -> Law:
+    if recipe.prior:
+        return recipe.prior.law
+    varied = [name for name in SCALE_INPUTS if name in runs and np.ptp(runs.numbers(name)) != 0]
+    both = {"params", "tokens"} <= set(varied)
+    law = find_law(recipe.law) if recipe.law else LAWS["coupled" if both else "power-floor"]
+    if law.inputs == ANY_COLUMN:
+        present = [name for name in SCALE_INPUTS if name in runs]
+        law = law.over("flops" if both else (varied or present or ["flops"])[0])
+    law = law.pinned(recipe.pin)
+    if not law.free:
+        raise InputError(
+            "Every coefficient is pinned, which leaves nothing to fit. Give them as --coefficients instead."
+        )
+    return law
+
+
+def _flops_rule(runs: "Runs", recipe: Recipe) -> FlopsRule:
+    if recipe.flops_per_param_token is not None:
+        return stated_rule(recipe.flops_per_param_token)
+    if runs.logs_flops:
+        return learn_flops_rule(*(runs.numbers(name) for name in SCALE_INPUTS))
+    return recipe.prior.flops_rule if recipe.prior else FlopsRule()
+
+
+def stated_rule(flops_per_param_token: Quantity) -> FlopsRule:
+    return FlopsRule("stated", positive_quantity(flops_per_param_token, "flops_per_param_token"))
+
+
+def _require_enough(sample: Sample, law: Law, recipe: Recipe, source: str) -> None:
+    needed = 3 if recipe.prior else fewest_runs(law, recipe.method)
+    found = sample.distinct_points(at_most=needed)
+    if found < needed:
+        remedy = "Add runs." if recipe.prior else "Add runs, pin some coefficients, or start from a fit with --prior."
+        raise InputError(
+            f"{source} has too few runs: {found} at different {' and '.join(law.inputs)}, where "
+            f"{'recalibration' if recipe.prior else f'the {law.name} law'} needs {needed}. {remedy}"
+        )

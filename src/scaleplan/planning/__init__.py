@@ -1,0 +1,1 @@
+"""The question, the optimiser and the plan."""

@@ -1,3 +1,3 @@
-from scaleplan.cli import main
+from scaleplan.cli import start
 
-raise SystemExit(main())
+raise SystemExit(start())

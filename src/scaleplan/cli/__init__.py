@@ -18,10 +18,17 @@ COMMANDS = {
 }
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:
-        gc.disable()  # collecting during the imports would take a tenth of a short command's time
-    words = list(sys.argv[1:] if argv is None else argv)
+def start() -> int:
+    """The whole process. Most commands last under half a second, so what Python does unasked is worth trimming."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and the solver has its own threads
+    gc.set_threshold(200_000)  # the imports make many objects and no garbage
+    code = main(sys.argv[1:])
+    gc.freeze()  # spares a last collection at exit
+    return code
+
+
+def main(argv: Sequence[str]) -> int:
+    words = list(argv)
     parser = argparse.ArgumentParser(
         prog="scaleplan",
         description="Fit scaling laws to small training runs and plan a large one.",
@@ -39,8 +46,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_options(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words or ["--help"])
-    gc.set_threshold(100_000)
-    gc.enable()
     try:
         arguments.run(arguments)
         sys.stdout.flush()

@@ -15,7 +15,8 @@ def coupled(
     params: Floats, tokens: Floats, E: Floats, A: Floats, B: Floats, alpha: Floats, beta: Floats, k: Floats
 ) -> Floats:
     """L = E + (A/N^alpha + B/D^beta)^k"""
-    return E + (A / params**alpha + B / tokens**beta) ** k
+    # Plans evaluate this over every draw, and exp is several times quicker than a power.
+    return E + np.exp(k * np.log(A * np.exp(-alpha * np.log(params)) + B * np.exp(-beta * np.log(tokens))))
 
 
 def gradient(

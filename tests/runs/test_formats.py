@@ -258,3 +258,19 @@ def test_no_formula_is_written(tmp_path):
     runs.save(tmp_path / "runs.xlsx")
     page = pytest.importorskip("openpyxl").load_workbook(tmp_path / "runs.xlsx").active
     assert {cell.data_type for row in page for cell in row} == {"s", "n"}
+
+
+@pytest.mark.parametrize("lines", [True, False])
+@pytest.mark.parametrize("late", [{}, {"eval": {"acc": 0.5}}, {"tokens": "3B"}, {"width": 0.5}, {"loss": float("nan")}])
+def test_large_json_is_read_as_small_json_is(tmp_path, monkeypatch, lines, late):
+    rows = [
+        {"config": {"params": 10**6 + index}, "tokens": 10**9, "width": 8, "loss": 3 + index / 1e5}
+        for index in range(3000)
+    ]
+    rows[-1] |= late
+    text = "\n".join([json.dumps(rows[0]), "", *map(json.dumps, rows[1:])]) if lines else json.dumps(rows)
+    large = read_text(tmp_path, text)
+    monkeypatch.setattr("scaleplan.runs.formats.records.LARGE", len(text))
+    small = read_text(tmp_path, text)
+    assert large.table.equals(small.table)
+    assert (large.rows.tolist(), large.findings) == (small.rows.tolist(), small.findings)

@@ -82,6 +82,14 @@ def blank(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.to_lowercase().is_in(BLANKS).fill_null(True)
 
 
+def whole_numbers(cells: pl.Series) -> pl.Series:
+    """Floats as integers where they all are, so that a seed of 1 is not shown as 1.0."""
+    if cells.dtype != pl.Float64:
+        return cells
+    values = cells.drop_nulls().to_numpy()
+    return cells.cast(pl.Int64) if ((np.rint(values) == values) & (np.abs(values) < 2**53)).all() else cells
+
+
 def _scaled(values: pl.Series, scale: float) -> pl.Series:
     if scale == 1:
         return values

@@ -27,6 +27,11 @@ def count_distinct(values: NDArray[Any]) -> int:
     return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(values))
 
 
+def middle(values: Floats) -> float:
+    """The median, or the value above it. `np.median` would import masked arrays, which takes 15 ms."""
+    return float(np.sort(values)[len(values) // 2])
+
+
 def labels(values: NDArray[Any]) -> Ints:
     """0, 1, ... in order of first appearance."""
     if not len(values):

@@ -72,6 +72,8 @@ _PLAIN = _LOSS | {"final", "last", "cross", "metrics", "summary", "lm", "nats", 
 
 @lru_cache(maxsize=4096)
 def words(header: str) -> tuple[str, ...]:
+    if header.isalpha() and header.islower():
+        return (header,)
     return tuple(re.findall(r"[^\W\d_]+|\d+|%", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", header).lower()))
 
 
@@ -83,6 +85,8 @@ def squash(header: str) -> str:
 def _split_unit(header: str) -> tuple[str, float]:
     """`Params (M)` gives `params` and 1e6."""
     parts = list(words(header))
+    if len(parts) == 1 and "flop" not in parts[0][1:]:
+        return parts[0], 1.0
     if power := re.search(r"[(\[]\s*[x\u00d7*]?\s*(?:1e\+?|10\^)(\d\d?)\s*(?:flops?)?\s*[)\]]\s*$", header.lower()):
         return squash(header[: power.start()]), 10.0 ** int(power[1])
     for length in (3, 2, 1):
@@ -109,7 +113,9 @@ def scale(header: str, mapped: bool = False) -> float:
 @lru_cache(maxsize=4096)
 def meaning(header: str) -> str | None:
     """The alias that a header spells, under any of a tracker's prefixes such as `config.` or `train/`."""
-    if _EVALUATION.intersection(words(header)):
+    if header in _KNOWN:
+        return header
+    if is_loss(header) or _EVALUATION.intersection(words(header)):
         return None
     prefix, _, leaf = header.replace(".", "/").rpartition("/")
     # `tokens/step` is a rate, and `optimizer.name` is no run's name.

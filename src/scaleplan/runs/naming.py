@@ -14,6 +14,7 @@ from scaleplan.runs.sheet import Sheet
 
 SCALES = ("params", "tokens", "flops")
 STANDARD = (*SCALES, "loss", "perplexity", *(name for name in headers.ALIASES if name not in SCALES))
+_RESERVED = {headers.squash(name) for name in STANDARD if name != "perplexity"}
 
 # These also head labels, such as a size called "small", so they count only above numbers.
 _ONLY_IF_NUMERIC = {"size", "modelsize", "paramcount", "compute", "token", "datasetsize", "datasize", "context", "gpus"}
@@ -116,7 +117,7 @@ def _renamed(sheet: Sheet, chosen: Mapping[str, str]) -> Sheet:
     for cells in sheet.table:
         if cells.name not in chosen.values():
             name = cells.name
-            while name in columns or (name in STANDARD and name != "perplexity"):
+            while name in columns or headers.squash(name) in _RESERVED:
                 name += "_unused"
             columns[name] = cells
     return replace(sheet, table=pl.DataFrame(columns), origins=origins)

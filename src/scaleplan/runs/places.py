@@ -1,7 +1,7 @@
 """Pointing at rows of a source in a message."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from scaleplan.arrays import Ints
 MOST_LISTED = 6
 
 
-@dataclass(frozen=True)
-class Places:
+class Places(NamedTuple):
     """The sources of a table. Rows are numbered on through them, each source's past its offset."""
 
     sources: tuple[str, ...]

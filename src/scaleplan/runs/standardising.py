@@ -55,10 +55,9 @@ def _typed(sheet: Sheet, options: Options) -> Sheet:
 
 def _standard_numbers(sheet: Sheet, name: str, decimal: str | None) -> pl.Series:
     scale = headers.scale(sheet.origins[name], mapped=True)
-    if sheet[name].dtype == pl.Float64 and scale == 1:
-        return sheet[name]
     try:
-        return cells.numbers(sheet, name, decimal, scale)
+        # In one piece, NumPy can read a column with no copy.
+        return cells.numbers(sheet, name, decimal, scale).rechunk()
     except InputError as error:
         if name in ("loss", "perplexity"):
             raise

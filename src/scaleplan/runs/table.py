@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,8 +18,7 @@ from scaleplan.runs.places import Places
 from scaleplan.runs.sheet import Sheet
 
 
-@dataclass(frozen=True, eq=False)
-class Provenance:
+class Provenance(NamedTuple):
     """What was read and how, so that it can be read again with further options."""
 
     sheets: tuple[Sheet, ...]
@@ -95,7 +94,7 @@ class Runs:
             rows=self.rows[keep],
             param_count=stated_param_count(table) or self.param_count,
             run_keys=None if self.run_keys is None else self.run_keys[keep],
-            provenance=self.provenance and replace(self.provenance, narrowed=True),
+            provenance=self.provenance and self.provenance._replace(narrowed=True),
         )
 
     def save(self, path: PathLike) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from scaleplan.files import PathLike, write_atomically
+from scaleplan.runs.cells import whole_numbers
 
 _FORMULA = r"^('*[=+\-@\t\r])"
 
@@ -16,7 +17,7 @@ def write_table(table: pl.DataFrame, path: PathLike) -> None:
 
 
 def encode_table(table: pl.DataFrame, suffix: str = ".csv") -> bytes:
-    table, buffer = table.with_columns(_whole(cells) for cells in table), BytesIO()
+    table, buffer = table.with_columns(whole_numbers(cells) for cells in table), BytesIO()
     if suffix == ".parquet":
         table.write_parquet(buffer)
     elif suffix == ".json":
@@ -30,11 +31,6 @@ def encode_table(table: pl.DataFrame, suffix: str = ".csv") -> bytes:
         guarded = pl.DataFrame(dict(zip(_guarded(pl.Series(table.columns)), columns, strict=True)))
         guarded.write_csv(buffer, separator="\t" if suffix == ".tsv" else ",")
     return buffer.getvalue()
-
-
-def _whole(cells: pl.Series) -> pl.Series:
-    whole = cells.dtype == pl.Float64 and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
-    return cells.cast(pl.Int64) if whole else cells
 
 
 def _guarded(text: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """Points from the middle of a run. Before the learning rate has decayed, a loss is higher than a finished run's."""
 
 import numpy as np
+import polars as pl
 
 from scaleplan.arrays import Bools
 from scaleplan.runs import grouping
@@ -71,7 +72,7 @@ def _scheduled(review: Review, kinds: str) -> Bools:
 def _ends_suffice(review: Review) -> bool:
     """Whether in every group the ends are enough runs, and vary in each scale that the checkpoints vary in."""
     groups = review.keys(*review.by) if review.by else np.zeros(len(review.kept), dtype=np.uint64)
-    for group in np.unique(groups[review.finals]):
+    for group in pl.Series(groups[review.finals]).unique().to_numpy():
         members = review.kept & (groups == group)
         ends = members & ~review.midway
         if ends.sum() < ENOUGH_RUNS and (members & review.midway).any() and review.clock != "step":

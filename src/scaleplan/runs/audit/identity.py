@@ -81,7 +81,7 @@ def _has_steps(review: Review, runs: Ints) -> Bools:
 
 def _repeats(values: np.ndarray, among: Bools) -> bool:
     values = values if among.all() else values[among]
-    return grouping.count_distinct(values) < len(values)
+    return bool((values[1:100] == values[:-1][:99]).any()) or grouping.count_distinct(values) < len(values)
 
 
 def _repeats_in_time(review: Review, runs: Ints, among: Bools) -> bool:

@@ -53,7 +53,7 @@ def leave_out_unfinished(review: Review) -> None:
     stopped = review.finals & _marked(review, STOPPED) & ~_seen_to_finish(review)
     review.leave_out(stopped, "unfinished", f"marked as stopped or still running. {remedy}")
     if (left := rate_left(review)) is not None and (known := review.finals & np.isfinite(left)).any():
-        usual = float(np.median(left[known]))
+        usual = grouping.middle(left[known])
         early = known & (left > 2 * usual + 0.1) & ~_seen_to_finish(review)
         review.leave_out(early, "unfinished", f"ended before its learning rate decayed as the others' did. {remedy}")
 

@@ -2,11 +2,10 @@
 
 import codecs
 import sys
-from dataclasses import dataclass
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from scaleplan.errors import InputError
 from scaleplan.runs import limits
@@ -15,8 +14,7 @@ HEAD_BYTES = 1 << 16
 _PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}
 
 
-@dataclass(frozen=True)
-class Content:
+class Content(NamedTuple):
     """A plain file stays on disk as `data`, where polars maps it faster than it could be copied."""
 
     name: str

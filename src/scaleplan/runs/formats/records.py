@@ -1,6 +1,8 @@
 """JSON and JSON Lines."""
 
 import json
+import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,15 +10,23 @@ import numpy as np
 import polars as pl
 
 from scaleplan.errors import InputError
+from scaleplan.runs import limits
+from scaleplan.runs.cells import whole_numbers
 from scaleplan.runs.formats.content import Content
-from scaleplan.runs.formats.frames import from_columns, from_records, read_frame
+from scaleplan.runs.formats.frames import flattened, from_columns, from_records, read_frame
 from scaleplan.runs.headers import is_loss
 from scaleplan.runs.places import quoted
 from scaleplan.runs.sheet import Sheet
 
+LARGE = 100_000
+SAMPLE_LINES = 2000
+
 
 def read_json(content: Content) -> Sheet:
     """Rows are numbered by line in JSON Lines, and from 1 in JSON."""
+    data = content.read().removeprefix(b"\xef\xbb\xbf")
+    if len(data) > LARGE and (sheet := _read_large(data, content.name)) is not None:
+        return sheet
     text = content.as_text(whole=True).read().decode("utf-8-sig")
     try:
         return read_frame(_table(json.loads(text), content.name), content.name)
@@ -26,6 +36,48 @@ def read_json(content: Content) -> Sheet:
     except RecursionError as error:
         raise content.damaged(error) from error
     return _read_lines(text, content.name)
+
+
+def _read_large(data: bytes, name: str) -> Sheet | None:
+    """The fast way, by polars. None for what only Python reads: NaN, changing types, or another layout."""
+    try:
+        if re.match(rb"\s*\[\s*\{", data):
+            return read_frame(pl.read_json(data, infer_schema_length=None), name)
+        count = data.count(b"\n") + (not data.endswith(b"\n"))
+        if count < 2:
+            return None
+        table = _read_all_keys(data, name, count)
+    except pl.exceptions.PolarsError:
+        return None
+    lines = np.arange(1, table.height + 1)
+    if table.height != count:
+        lines = np.flatnonzero([bool(line.strip()) for line in data.split(b"\n")]) + 1
+    sheet = read_frame(table, name)
+    return replace(sheet, rows=lines[sheet.rows - 1])
+
+
+def _read_all_keys(data: bytes, name: str, lines: int) -> pl.DataFrame:
+    """polars drops the keys that its sample lacks, and is four times slower with no sample. So the keys are counted."""
+
+    def read(sample: int | None) -> pl.DataFrame:
+        schema = pl.scan_ndjson(data, infer_schema_length=sample).collect_schema()
+        limits.check_shape(name, lines, len(schema))
+        # A fraction past the sample must not be cut to an integer.
+        table = pl.read_ndjson(data, schema={key: _widened(dtype) for key, dtype in schema.items()})
+        return pl.DataFrame([whole_numbers(cells) for cells in flattened(table, name)])
+
+    with suppress(pl.exceptions.PolarsError):
+        table = read(SAMPLE_LINES)
+        unread = data.count(b'":') - sum(cells.count() for cells in table)
+        if unread == 0 or unread == sum(map(data.count, (b'":null', b'": null', b'":{', b'": {'))):
+            return table
+    return read(None)
+
+
+def _widened(dtype: Any) -> Any:
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _widened(field.dtype) for field in dtype.fields})
+    return pl.Float64 if dtype.is_integer() else dtype
 
 
 def _read_lines(text: str, name: str) -> Sheet:

@@ -10,6 +10,7 @@ import polars as pl
 
 from scaleplan.errors import InputError, unknown
 from scaleplan.runs import headers, limits
+from scaleplan.runs.cells import whole_numbers
 from scaleplan.runs.formats.content import Content
 from scaleplan.runs.formats.grid import HEADER_ROWS, find_header, unique_names, without_remarks
 from scaleplan.runs.places import listing, option, quoted
@@ -38,7 +39,7 @@ def read_workbook(content: Content, wanted: str | None) -> Sheet:
         table = book.load_sheet(titles[0], header_row=None, skip_rows=start + 1, schema_sample_rows=None).to_polars()
     except (BadZipFile, ZlibError, fastexcel.FastExcelError) as error:
         raise content.damaged(error) from error
-    table = pl.DataFrame(dict(zip(unique_names(names), map(_whole, table), strict=False)))
+    table = pl.DataFrame(dict(zip(unique_names(names), map(whole_numbers, table), strict=False)))
     return without_remarks(Sheet.of(table, content.name, first_row=start + 2))
 
 
@@ -47,12 +48,6 @@ def _header(book: fastexcel.ExcelReader, title: str) -> tuple[int, list[str]]:
     rows = [[cell or "" for cell in row] for row in top.rows()]
     start, _ = find_header(rows)
     return start, rows[start] if rows else []
-
-
-def _whole(cells: pl.Series) -> pl.Series:
-    """A workbook has only floats, but a seed of 1 should not come back as 1.0."""
-    whole = cells.dtype == pl.Float64 and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
-    return cells.cast(pl.Int64) if whole else cells
 
 
 def _check_size(data: bytes, name: str) -> None:

@@ -77,9 +77,7 @@ def small(folder: Path) -> None:
 
 
 def tables(folder: Path) -> None:
-    print(
-        f"{'table':24}{'rows':>10}{'file MB':>9}{'polars ms':>11}{'ours ms':>9}{'ratio':>7}{'polars MB':>11}{'ours MB':>9}"
-    )
+    print(f"{'table':24}      rows  file MB  polars ms  ours ms  ratio  polars MB  ours MB")
     cases = [(kind, suffix, rows) for kind in ("runs", "history") for suffix in READERS for rows in (10**5, 10**6)]
     for kind, suffix, rows in cases:
         if (kind == "history" and suffix not in ("csv", "parquet")) or (suffix, rows) == ("xlsx", 10**6):
@@ -100,13 +98,11 @@ def trackers(folder: Path) -> None:
     logging.disable(logging.WARNING)
     from tracker_logs import CASES
 
-    from scaleplan.api.collecting import collect
-
     print(f"{'10 runs of 2,000 steps':24}{'own reader ms':>15}{'collect ms':>12}{'ratio':>7}")
     for name, case in CASES.items():
         (folder / name).mkdir()
         with case(folder / name) as (source, own_reader):
-            theirs, ours = race(own_reader, lambda: collect(source), turns=5)  # noqa: B023
+            theirs, ours = race(own_reader, lambda: scaleplan.collect(source), turns=5)
         print(f"{name:24}{1e3 * theirs:15.0f}{1e3 * ours:12.0f}{ours / theirs:7.2f}")
 
 

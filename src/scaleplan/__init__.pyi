@@ -14,5 +14,7 @@ from .fitting.storage import load as load
 from .laws.law import Law as Law
 from .laws.law import law as law
 from .planning.plan import Plan as Plan
+from .runs.collecting import Collection as Collection
+from .runs.collecting import collect as collect
 from .runs.table import Runs as Runs
 from .version import __version__ as __version__

@@ -1,16 +1,12 @@
 """Simulated tables with known answers, and ways to compare what was read."""
 
 import csv
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from scaleplan.errors import InputError
 from scaleplan.runs.reading import read_runs
-
-DATA = Path(__file__).parents[3] / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public tables of real runs are not here")
 
 SIZES = (50e6, 125e6, 350e6, 1.3e9)
 

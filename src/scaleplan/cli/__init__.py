@@ -14,6 +14,8 @@ COMMANDS = {
     "plan": "choose a model size and token count for a budget",
     "fit": "fit a scaling law to runs",
     "predict": "forecast the loss of one run",
+    "runs": "show how a table of runs is read, and its audit",
+    "collect": "gather runs from trackers and logs into one table",
     "simulate": "draw simulated runs from a stated law",
 }
 

@@ -164,5 +164,11 @@ def loss_rank(header: str) -> tuple[int, ...]:
     return training, 0, not held_out, "test" in parts, is_perplexity(header), not parts & {"final", "last"}
 
 
+def outranks_bare_loss(header: str) -> bool:
+    """Whether this is the evaluation's loss, beside which a log's bare `loss` is the training loss."""
+    validates = set(words(header)) & {"eval", "val", "valid", "validation"}
+    return bool(validates) and is_loss(header) and loss_rank(header) < loss_rank("loss")
+
+
 def is_known(header: str) -> bool:
     return bool(meaning(header)) or is_loss(header)

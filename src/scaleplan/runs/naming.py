@@ -95,7 +95,7 @@ def _best_loss(sheet: Sheet, free: list[str], has_steps: bool) -> str:
     best = [header for header, rank in ranks.items() if rank == min(ranks.values())]
     # In a trainer's log a bare `loss` is the training loss; anywhere else it is the one that the user means.
     bare = [header for header in candidates if headers.squash(header) == "loss"]
-    if bare and not (has_steps and set(headers.words(best[0])) & {"eval", "val", "valid", "validation"}):
+    if bare and not (has_steps and headers.outranks_bare_loss(best[0])):
         best = bare
     _refuse_rivals(sheet, "loss", best, candidates)
     return best[0]

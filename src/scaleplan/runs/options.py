@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from scaleplan.errors import InputError, unknown
+from scaleplan.quantities import positive_quantity
 
 CHECKPOINTS = ("auto", "keep", "drop")
 
@@ -34,6 +35,12 @@ class Options:
 
     def updated(self, given: Mapping[str, Any]) -> "Options":
         """These options and further ones. Filters and mappings add up; the others replace."""
+        given = {name: value for name, value in given.items() if value is not None and value is not False}
+        if "flops_per_param_token" in given:
+            given["flops_per_param_token"] = positive_quantity(given["flops_per_param_token"], "flops_per_param_token")
+        for name in ("column", "where", "assume"):
+            if not isinstance(given.get(name, {}), Mapping):
+                raise InputError(f'{name} is {given[name]!r}, but must be a dict, as in {name}={{"name": "value"}}.')
         conditions = tuple((name, as_tuple(wanted)) for name, wanted in given.get("where", {}).items())
         merged: dict[str, Any] = {
             "column": {**self.column, **given.get("column", {})},

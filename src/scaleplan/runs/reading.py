@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scaleplan.quantities import Quantity, positive_quantity
+from scaleplan.quantities import Quantity
 from scaleplan.runs.audit import audit
 from scaleplan.runs.options import Options
 from scaleplan.runs.selecting import NoRowsError
@@ -55,19 +55,17 @@ def read_runs(
             `trainer` or `lightning`.
         flops_per_param_token: Replaces the 6 in C = 6ND, where params or tokens come from flops.
     """
-    if flops_per_param_token is not None:
-        flops_per_param_token = positive_quantity(flops_per_param_token, "flops_per_param_token")
     keywords: dict[str, object] = {"column": column, "where": where, "assume": assume, "all_rows": all_rows}
     keywords |= {"checkpoints": checkpoints, "by": by, "mix": mix, "inputs": inputs, "decimal": decimal, "sheet": sheet}
     keywords |= {"tracker": tracker, "flops_per_param_token": flops_per_param_token}
-    given = {name: value for name, value in keywords.items() if value}
     if isinstance(source, Runs):
-        return _read_again(source, given)
-    options = Options().updated(given)
+        return _read_again(source, keywords)
+    options = Options().updated(keywords)
     return _audited(load(source, options), options)
 
 
-def _audited(sheets: tuple[Sheet, ...], options: Options) -> Runs:
+def standardised(sheets: Sequence[Sheet], options: Options) -> Sheet:
+    """The selected rows of all sheets, under the standard names."""
     selected, misses = [], []
     for sheet in sheets:
         try:
@@ -76,7 +74,11 @@ def _audited(sheets: tuple[Sheet, ...], options: Options) -> Runs:
             misses.append(miss)
     if not selected:
         raise misses[0] if misses else NoRowsError("No runs were given: every row has been taken out.")
-    usable, run_keys = audit(stack(selected), options)
+    return stack(selected)
+
+
+def _audited(sheets: tuple[Sheet, ...], options: Options) -> Runs:
+    usable, run_keys = audit(standardised(sheets, options), options)
     return Runs(
         usable.table,
         usable.rows,

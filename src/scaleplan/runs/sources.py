@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from scaleplan.errors import InputError
+from scaleplan.files import PathLike
 from scaleplan.runs import limits
 from scaleplan.runs.formats import read_file
 from scaleplan.runs.layouts import one_row_per_point
@@ -69,6 +70,15 @@ def _read(source: Any, name: str, options: Options) -> list[Sheet]:
     raise InputError(f"{path} holds no table, and no logs of W&B, MLflow, TensorBoard, Trainer or Lightning.")
 
 
+def refuse_to_replace(output: PathLike, sources: Sequence[str]) -> None:
+    """A slip of the hand must not replace a source, or a tracker's log, with what was made from it."""
+    target = Path(output).expanduser()
+    if os.path.isfile(target):  # noqa: PTH113 - unlike Path's, it takes a name that is too long for no file
+        read = any(os.path.isfile(source) and target.samefile(source) for source in sources)  # noqa: PTH113
+        if read or re.search(_LOG_NAMES, target.name):
+            raise InputError(f"{output} is a source of runs, and is never replaced. Choose another path.")
+
+
 def _shifted(sheet: Sheet, offset: int) -> Sheet:
     if not offset:
         return sheet
@@ -78,7 +88,7 @@ def _shifted(sheet: Sheet, offset: int) -> Sheet:
 
 def _named(sheet: Sheet, name: str) -> Sheet:
     """A file of one model's steps is one run's log."""
-    if "run" in sheet or "step" not in sheet or sheet.origins["step"].lower().endswith("s"):
+    if "run" in sheet or "step" not in sheet or sheet.header("step").lower().endswith("s"):
         return sheet
     if "params" in sheet and not sheet.follows_rule("params") and sheet["params"].drop_nulls().n_unique() > 1:
         return sheet

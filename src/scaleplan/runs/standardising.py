@@ -12,6 +12,7 @@ from scaleplan.runs import cells, headers
 from scaleplan.runs.deriving import derive_columns
 from scaleplan.runs.naming import SCALES, STANDARD, name_columns
 from scaleplan.runs.options import Options
+from scaleplan.runs.places import quoted
 from scaleplan.runs.selecting import is_ordering, select
 from scaleplan.runs.sheet import Sheet
 
@@ -66,7 +67,8 @@ def _standard_numbers(sheet: Sheet, name: str, decimal: str | None) -> pl.Series
 
 def _labels(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String)
-    return text.set(text.is_in(["", "-"]).fill_null(False), None) if (text.str.len_bytes().min() or 0) <= 1 else text  # type: ignore[operator]
+    blank = (text == "") | (text == "-")
+    return text.set(blank.fill_null(False), None) if blank.any() else text
 
 
 def _plain_numbers(sheet: Sheet, name: str, decimal: str | None) -> pl.Series:
@@ -95,6 +97,9 @@ def _assumed(sheet: Sheet, options: Options) -> Sheet:
             names = sheet["run"].unique().drop_nulls().to_list() if "run" in sheet else []
             matching = [run for run in names if fnmatchcase(run, pattern)]
             stated = pl.when(pl.col("run").is_in(matching) if matching else False).then(stated)
+        if name in sheet and name not in sheet.derived and not sheet[name].has_nulls():
+            unused = f"The assumed {name} is not used, since {quoted(sheet.header(name))} gives it for every row."
+            sheet = sheet.report("assumed", f"{unused} Add --column {name}= to overrule that.", severity="warning")
         sheet = sheet.derive(name, stated, "--assume")
     return sheet
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scaleplan.arrays import Bools, Floats, Ints
 from scaleplan.files import PathLike
 from scaleplan.finding import Finding
+from scaleplan.result import Result
 from scaleplan.runs import cells, grouping, headers
 from scaleplan.runs.options import Options
 from scaleplan.runs.places import Places
@@ -30,14 +31,16 @@ class Provenance(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
+class Runs(Result):
     """The usable rows of a source, under the standard column names. Other columns are kept.
 
     `rows` gives each row's number in the source, numbered on through several files.
     `origins` says where each standard column came from.
     """
 
-    table: pl.DataFrame
+    view = "runs"
+
+    table: pl.DataFrame = field(repr=False)
     rows: Ints
     source: str
     origins: Mapping[str, str] = field(default_factory=dict)
@@ -80,6 +83,16 @@ class Runs:
     def run_ids(self) -> Ints:
         """0, 1, ... for each row; points of one training run share a number."""
         return np.arange(len(self), dtype=np.int64) if self.run_keys is None else grouping.labels(self.run_keys)
+
+    @property
+    def run_count(self) -> int:
+        return int(self.run_ids.max(initial=-1)) + 1
+
+    def public(self) -> dict[str, Any]:
+        """The main columns come too, so that a script can see what will be fitted."""
+        fitted = [name for name in ("run", "params", "tokens", "flops", "loss") if name in self.table]
+        columns = {name: self.table[name].to_list() for name in fitted}
+        return {**super().public(), "run_count": self.run_count, "run_ids": self.run_ids, **columns}
 
     def cite(self, where: Bools | Ints) -> str:
         """Some of the rows for a message, as `rows 3 ('small') and 9 ('large')`."""

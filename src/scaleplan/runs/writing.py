@@ -5,8 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from scaleplan.errors import InputError
 from scaleplan.files import PathLike, write_atomically
 from scaleplan.runs.cells import whole_numbers
+from scaleplan.runs.headers import outranks_bare_loss
 
 _FORMULA = r"^('*[=+\-@\t\r])"
 
@@ -18,6 +20,9 @@ def write_table(table: pl.DataFrame, path: PathLike) -> None:
 
 def encode_table(table: pl.DataFrame, suffix: str = ".csv") -> bytes:
     table, buffer = table.with_columns(whole_numbers(cells) for cells in table), BytesIO()
+    if "loss" in table and "step" in table:
+        # Read back, the loss that was chosen must still be the one.
+        table = table.rename({name: f"{name}_unused" for name in table.columns if outranks_bare_loss(name)})
     if suffix == ".parquet":
         table.write_parquet(buffer)
     elif suffix == ".json":
@@ -39,6 +44,8 @@ def _guarded(text: pl.Series) -> pl.Series:
 
 
 def _write_workbook(table: pl.DataFrame, buffer: BytesIO) -> None:
+    if table.height >= 2**20 or table.width > 2**14:
+        raise InputError(f"A workbook cannot hold {table.height:,} rows of {table.width:,} columns. Write a .csv file.")
     from xlsxwriter import Workbook  # type: ignore[import-untyped]
 
     with Workbook(buffer, {"in_memory": True}) as book:

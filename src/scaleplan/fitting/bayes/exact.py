@@ -23,7 +23,6 @@ _UNSEEN_AMPLITUDE = 0.015  # a law that is exact on the runs is still unproven b
 _CLEAN_NOISE = 0.012  # noise above this could hide the misfit that real studies show
 _ENOUGH_RUNS = 30  # with fewer, a misfit has little room to show, so not seeing one proves less
 _BEST_ODDS = 3.0
-_RAMP = 1.5
 _EXCUSE_ODDS = 0.03  # each run that has to be excused is itself a sign of roughness
 _HOPELESS = -15.0
 
@@ -115,7 +114,7 @@ def explain_exactly(priors: Priors, plain: Plain, rival: Rival, run_count: int) 
     by_form = np.array([log_total(modes.log_posterior[hypotheses.prior == index]) for index in range(len(forms))])
     log_factor += log_total(by_form) - by_form[0] - np.log(sum(form.odds for form in forms))
 
-    odds = _BEST_ODDS * min(run_count / _ENOUGH_RUNS, 1) ** _RAMP * min(_CLEAN_NOISE / plain.noises[1], 1) ** 3
+    odds = _BEST_ODDS * min(run_count / _ENOUGH_RUNS, 1) ** 1.5 * min(_CLEAN_NOISE / plain.noises[1], 1) ** 3
     odds *= _EXCUSE_ODDS ** (np.count_nonzero(plain.rows.chance) + np.count_nonzero(plain.sizes.chance))
     chance = float(np.exp(-np.logaddexp(0, -log_factor - np.log(odds))))
     shares = normalised(by_form)[hypotheses.prior] / len(plain.noises)

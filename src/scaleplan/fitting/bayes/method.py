@@ -29,17 +29,12 @@ def infer(law: Law, sample: Sample, *, draws: int, seed: int, constants: Constan
     rough = explain_roughly(priors, plain, terrain, rival)
     exact, exactly = explain_exactly(priors, plain, rival, sample.run_count)
 
-    explanations, chances = [rough.explanation], [1 - exactly]
+    accounts = {name: (account, chance * (1 - exactly)) for name, (account, chance) in rough.accounts.items()}
     if exact is not None:
-        explanations.append(exact)
-        chances.append(exactly)
+        accounts["exact"] = exact, exactly
     judge = plain if exactly > 0.5 else rough
-    return mix(explanations, chances, terrain.discrepancy, draws, seed)._replace(
-        explanations={
-            "usual": (1 - exactly) * (1 - rough.unusual),
-            "unusual": (1 - exactly) * rough.unusual,
-            "exact": exactly,
-        },
+    return mix(list(accounts.values()), terrain.discrepancy, draws, seed)._replace(
+        explanations={name: accounts[name][1] if name in accounts else 0.0 for name in ("usual", "unusual", "exact")},
         findings=(*_outliers(judge.rows, seen, sample), *_badly_tuned(judge.sizes, seen, sample)),
     )
 

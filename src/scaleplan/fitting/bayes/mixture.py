@@ -13,9 +13,9 @@ _DECISIVENESS = 4
 _NEGLIGIBLE = 0.002
 
 
-def mix(
-    explanations: Sequence[Explanation], chances: Sequence[float], discrepancy: Discrepancy, draws: int, seed: int
-) -> Posterior:
+def mix(accounts: Sequence[tuple[Explanation, float]], discrepancy: Discrepancy, draws: int, seed: int) -> Posterior:
+    """`accounts` pairs each explanation with its chance."""
+    explanations, chances = zip(*accounts, strict=True)
     law, width = explanations[0].modes.model.chart.law, len(discrepancy.knots) + 1
     decided = np.array(chances) ** _DECISIVENESS
     modes, shares, converged = [], [], []

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from scaleplan.arrays import Floats
+from scaleplan.arrays import Floats, Ints
 from scaleplan.estimate import Estimate, summarise
 from scaleplan.fitting.bayes.chart import Chart
 from scaleplan.fitting.bayes.constants import TUNED
@@ -21,10 +21,15 @@ from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Posterior, Surfaces
 
-_DRIFT = {"level": 0.3, "headroom": 0.15, "slope": 0.1, "balance": 0.2, "tilt": 0.05, "coupling": 0.1}
-"""How far a trait usually moves. The level may move far: a new tokenizer rescales every loss."""
+_DRIFT = {"level": 0.05, "headroom": 0.15, "slope": 0.1, "balance": 0.2, "tilt": 0.05, "coupling": 0.1}
+"""How far a trait moves after a modest change."""
 _OTHER_DRIFT = 0.1
-_UPHEAVAL, _UPHEAVAL_ODDS = 4.0, 0.1  # now and then, everything moves this many times as far
+_CHANGES = (
+    # how many times as far the level moves, and the other traits; the odds
+    (1.0, 1.0, 1.0),
+    (8.0, 1.0, 0.1),  # a new tokenizer rescales every loss and little else
+    (8.0, 4.0, 0.2),  # another kind of data moves everything
+)
 _AMPLITUDES = np.array([0.003, 0.008])
 _NOISES = np.array([0.003, 0.01, 0.03])
 
@@ -43,14 +48,12 @@ def recalibrate(earlier: Fit, sample: Sample, *, draws: int, seed: int) -> Poste
     features = error_features(chart, seen, discrepancy, TUNED)
     model = Marginal(chart, replace(seen, log_loss=seen.log_loss - offset), scale, features)
 
-    usual = _drift(chart, origin, model)
-    # A fit without draws has an uncertainty of its own that nobody knows, so it is trusted less.
-    priors = [usual, Prior(usual.mean, usual.precision / _UPHEAVAL, _UPHEAVAL_ODDS if earlier.draws else 1.0)]
+    priors = _drifts(chart, origin, model)
     modes = model.solve(every_combination(priors, _AMPLITUDES * (1 if old.discrepancy else 2), _NOISES), origin)
     shares = normalised(modes.log_posterior - np.log(modes.hypotheses.noise))
-    moved = mix([with_discrepancy(modes, shares, discrepancy, TUNED)], [1.0], discrepancy, draws, seed)
+    moved = mix([(with_discrepancy(modes, shares, discrepancy, TUNED), 1.0)], discrepancy, draws, seed)
 
-    def carried(surfaces: Surfaces, base: Surfaces, rows: np.ndarray) -> Surfaces:
+    def carried(surfaces: Surfaces, base: Surfaces, rows: Ints) -> Surfaces:
         """These rows of an old batch, each moved as far as a row of `surfaces` lies from the origin."""
         assert surfaces.weights is not None
         points = chart.locate(base.coefficients[rows]) + chart.locate(surfaces.coefficients) - origin
@@ -72,7 +75,7 @@ def recalibrate(earlier: Fit, sample: Sample, *, draws: int, seed: int) -> Poste
     )
 
 
-def _drift(chart: Chart, origin: Floats, model: Marginal) -> Prior:
+def _drifts(chart: Chart, origin: Floats, model: Marginal) -> list[Prior]:
     mean = chart.linearise(model.inputs, origin[None])[1][0, -1]
     if traits := chart.law.traits:
         spread = np.array(
@@ -80,7 +83,8 @@ def _drift(chart: Chart, origin: Floats, model: Marginal) -> Prior:
         )
     else:
         spread = np.where(chart.plain.is_scale, 0.5, _OTHER_DRIFT * np.maximum(np.abs(origin), 0.05))
-    return Prior(mean, 1 / spread, 1.0)
+    is_level = np.array(chart.quantities) == "level"
+    return [Prior(mean, 1 / (spread * np.where(is_level, level, other)), odds) for level, other, odds in _CHANGES]
 
 
 def _changes(

@@ -10,7 +10,7 @@ from scaleplan.fitting.bayes.constants import Constants
 from scaleplan.fitting.bayes.draws import Explanation
 from scaleplan.fitting.bayes.exact import RUN_OFFSET, UNIT_AMPLITUDE, Plain, Rival
 from scaleplan.fitting.bayes.excuses import Excuse, excuse_rows, excuse_sizes
-from scaleplan.fitting.bayes.marginal import Marginal, Modes, every_combination, log_total
+from scaleplan.fitting.bayes.marginal import Marginal, Modes, every_combination, log_total, normalised
 from scaleplan.fitting.bayes.observations import Observations
 from scaleplan.fitting.bayes.priors import Priors
 from scaleplan.fitting.discrepancy import Discrepancy, choose_knots, place
@@ -34,9 +34,8 @@ class Terrain(NamedTuple):
 
 
 class Rough(NamedTuple):
-    explanation: Explanation
-    unusual: float
-    """The chance that the experience of language models does not apply."""
+    accounts: dict[str, tuple[Explanation, float]]
+    """`usual`, where the experience of language models applies, and `unusual`, each with its chance."""
     rows: Excuse
     sizes: Excuse
 
@@ -116,10 +115,12 @@ def explain_roughly(priors: Priors, plain: Plain, terrain: Terrain, rival: Rival
         log_odds += heard * (rival.wide - rival.usual + np.log(constants.unusual_odds))
         unusual = float(np.exp(-np.logaddexp(0, -log_odds)))
     softened = modes.log_evidence / constants.temperature + hypotheses.log_odds - np.log(hypotheses.noise)
-    shares = np.zeros(len(wide))
-    for members, chance in ((wide, unusual), (~wide, 1 - unusual)):
-        shares[members] = chance * np.exp(softened[members] - log_total(softened[members]))
-    return Rough(with_discrepancy(modes, shares, terrain.discrepancy, constants), unusual, rows, sizes)
+    accounts = {
+        name: (with_discrepancy(modes, normalised(np.where(members, softened, -np.inf)), terrain.discrepancy, constants), chance)
+        for name, members, chance in (("usual", ~wide, 1 - unusual), ("unusual", wide, unusual))
+        if members.any()
+    }
+    return Rough(accounts, rows, sizes)
 
 
 def with_discrepancy(modes: Modes, shares: Floats, discrepancy: Discrepancy, constants: Constants) -> Explanation:

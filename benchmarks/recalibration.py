@@ -2,7 +2,7 @@
 
     python benchmarks/recalibration.py
 
-The earlier fit has all the runs of one corpus. The new runs are of another, and the forecast is of its 1.4B and 6.9B runs.
+The earlier fit has all the runs of one corpus. The new runs are of another, whose 1.4B and 6.9B runs are hidden.
 """
 
 from itertools import permutations
@@ -18,7 +18,10 @@ NEW_RUNS = {"79M to 411M at 20 tokens per parameter": (20, 20, 20), "the same si
 
 def three_runs(runs, ratios):
     sizes = np.unique(runs[:, 0])[1:4]
-    picks = [np.abs(np.log(runs[:, :2] / [size, size * ratio])).sum(axis=1).argmin() for size, ratio in zip(sizes, ratios, strict=True)]
+    picks = [
+        np.abs(np.log(runs[:, :2] / [size, size * ratio])).sum(axis=1).argmin()
+        for size, ratio in zip(sizes, ratios, strict=True)
+    ]
     return runs[picks]
 
 

@@ -44,8 +44,13 @@ def studies():
         "gemstones": table("gemstones_cooldown"),
         "olmo": table("olmo_ladder_final"),
         "muennighoff": table("muennighoff_data_constrained")[repeats["epochs"].to_numpy() <= 1.01],
-        **{f"gadre {name}": table("gadre_overtraining", dataset=name) for name in ("c4_original", "rpj", "rw_original")},
-        **{f"porian {name}": table("porian_isoflops", dataset=name, recipe="5_tuned_no_decay") for name in ("rw", "owt2")},
+        **{
+            f"gadre {name}": table("gadre_overtraining", dataset=name) for name in ("c4_original", "rpj", "rw_original")
+        },
+        **{
+            f"porian {name}": table("porian_isoflops", dataset=name, recipe="5_tuned_no_decay")
+            for name in ("rw", "owt2")
+        },
     }
 
 

@@ -1,8 +1,14 @@
+from .api.checking import check as check
+from .api.comparing import compare as compare
 from .api.fitting import fit as fit
 from .api.fitting import predict as predict
 from .api.planning import plan as plan
+from .api.profiling import isoflop as isoflop
 from .api.simulating import simulate as simulate
 from .api.sources import read_runs as read_runs
+from .checks.check import Check as Check
+from .checks.comparison import Comparison as Comparison
+from .checks.isoflop import IsoFlop as IsoFlop
 from .errors import InputError as InputError
 from .estimate import Estimate as Estimate
 from .finding import Finding as Finding

@@ -64,5 +64,5 @@ def predict(
     point = {name: parse_quantity(value, name) for name, value in asked.items() if value is not None}
     fitted = as_fit(source, coefficients, fitting)
     points = resolve_points(fitted.law, fitted.flops_rule, point)[0]
-    findings = (*fitted.findings, *doubts_about(fitted, points, splitting=False))
+    findings = (*fitted.findings, *doubts_about(fitted, points))
     return Forecast(point, fitted.predict(**point), beyond_runs(fitted, points), fitted.level, findings, fitted)

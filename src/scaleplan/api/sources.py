@@ -7,6 +7,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from scaleplan.checks.doubts import doubts_of_runs
 from scaleplan.costs.counting import agreed_count
 from scaleplan.errors import InputError, unknown
 from scaleplan.estimate import check_level
@@ -29,7 +30,7 @@ def read_runs(source: Any, **reading: Any) -> "Runs":
     from scaleplan.runs import reading as reader
 
     source = _only(source)
-    if _named(source, "preset") or _is_saved_fit(source) or isinstance(source, Fit):
+    if is_fit(source):
         raise InputError(
             f"{getattr(source, 'source', source)} is a fit, but this needs the runs themselves. Give a table."
         )
@@ -56,12 +57,23 @@ def runs_and_recipe(source: Any, options: Mapping[str, Any], **reading: Any) -> 
     return read_runs(source, **given), recipe
 
 
+def audited_fit(runs: "Runs", recipe: Recipe) -> Fit:
+    """A fit that carries the serious findings of the checks."""
+    fit = fit_runs(runs, recipe)
+    return replace(fit, findings=(*fit.findings, *doubts_of_runs(fit)))
+
+
+def is_fit(source: Any) -> bool:
+    source = _only(source)
+    return isinstance(source, Fit) or bool(_named(source, "preset")) or _is_saved_fit(source)
+
+
 def as_fit(source: Any, coefficients: Mapping[str, Quantity] | None, options: Mapping[str, Any]) -> Fit:
     """The fit that `source` is or names, or else a new fit of its runs."""
     given = {name: value for name, value in options.items() if value is not None}
     fit = _ready_fit(_only(source), coefficients, given.get("law"))
     if fit is None:
-        return fit_runs(*runs_and_recipe(source, given))
+        return audited_fit(*runs_and_recipe(source, given))
     if idle := sorted(given.keys() - _FOR_ANY_FIT):
         raise InputError(f"Only a table of runs can use {', '.join(idle)}, and this source is already a fit.")
     if (law := given.get("law")) and getattr(law, "name", law) != fit.law.name:

@@ -1,13 +1,63 @@
 """The serious findings that every answer carries unasked. They must cost next to nothing."""
 
+import numpy as np
+
 from scaleplan.arrays import Points
 from scaleplan.checks.identification import on_bounds, on_one_diagonal, too_narrow
-from scaleplan.finding import Finding
+from scaleplan.checks.optima import run_scales
+from scaleplan.finding import Finding, cite_rows
 from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.reach import beyond_runs
+from scaleplan.fitting.sample import Sample
+from scaleplan.quantities import format_quantity
+
+_TESTED_REACH = 10_000.0
+_STALL_SHARE = 0.3
 
 
-def doubts_about(fit: Fit, points: Points, *, splitting: bool) -> list[Finding]:
-    """What casts doubt on a forecast at `points`; with `splitting`, also on the choice between size and tokens."""
+def doubts_of_runs(fit: Fit) -> list[Finding]:
+    """What casts doubt on everything that this fit says."""
     if fit.sample is None:
         return []
-    return [*(on_one_diagonal(fit.sample) if splitting else []), *too_narrow(fit.sample), *on_bounds(fit)]
+    return [*on_one_diagonal(fit.sample), *too_narrow(fit.sample), *_stalled(fit, fit.sample), *on_bounds(fit)]
+
+
+def doubts_about(fit: Fit, points: Points, *, splitting: bool = False) -> list[Finding]:
+    """What casts doubt on an answer at `points`."""
+    beyond = beyond_runs(fit, points)
+    return too_far(next(iter(beyond.values()))) if beyond else []
+
+
+def too_far(reach: float) -> list[Finding]:
+    if reach <= _TESTED_REACH:
+        return []
+    message = (
+        f"This is {format_quantity(reach, 2)}x beyond the largest run, farther than these intervals have been tested "
+        "on real runs. Train one at an intermediate scale first."
+    )
+    return [Finding("far-extrapolation", message)]
+
+
+def _stalled(fit: Fit, sample: Sample) -> list[Finding]:
+    """Whether the best loss stops falling in the last decade of scale, which no law here would carry forward."""
+    scale = run_scales(fit, sample)
+    if scale.min() <= 0 or scale.max() < 10 * scale.min():
+        return []
+    top, below = scale > scale.max() / 3, scale <= scale.max() / 10
+    expected = fit.centre.law_alone().log_loss(sample.take(top).thinned(500).points).min()
+    before = fit.centre.law_alone().log_loss(sample.take(below).thinned(500).points).min()
+    gained = np.log(sample.loss[below].min() / sample.loss[top].min())
+    rows = tuple(sample.rows[top].tolist())
+    if gained <= 0 and sample.loss[top].min() >= sample.loss[scale <= 3 * scale.min()].min():
+        message = (
+            f"The largest runs ({cite_rows(rows)}) are no better than the smallest. Check that the column is a loss."
+        )
+        return [Finding("no-improvement", message, rows)]
+    if gained < _STALL_SHARE * (before - expected) - 0.005:
+        message = (
+            f"The largest runs ({cite_rows(rows)}) gained {gained:.1%} on runs a tenth their scale, where the law "
+            f"expects {before - expected:.1%}. If that is saturation, the forecast is too low. Look for repeated data "
+            "or poor tuning, and rerun them."
+        )
+        return [Finding("saturation", message, rows)]
+    return []

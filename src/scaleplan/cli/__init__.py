@@ -16,6 +16,9 @@ COMMANDS = {
     "predict": "forecast the loss of one run",
     "runs": "show how a table of runs is read, and its audit",
     "collect": "gather runs from trackers and logs into one table",
+    "check": "say whether a fit can be trusted",
+    "isoflop": "find the best size from IsoFLOP valleys and training curves",
+    "compare": "say which recipe wins at the target scale",
     "simulate": "draw simulated runs from a stated law",
 }
 

@@ -1,7 +1,7 @@
 """`Fit`: a loss surface, with joint draws of it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +15,9 @@ from scaleplan.estimate import DEFAULT_LEVEL, Coefficient, Estimate, check_level
 from scaleplan.files import PathLike
 from scaleplan.finding import Finding
 from scaleplan.fitting.points import resolve_points
+from scaleplan.fitting.regression import huber_sum
 from scaleplan.fitting.sample import Sample
-from scaleplan.fitting.surfaces import Surfaces
+from scaleplan.fitting.surfaces import Posterior, Surfaces
 from scaleplan.laws.law import Law
 from scaleplan.result import Result
 
@@ -133,6 +134,19 @@ class Fit(Result):
         discrepancy = self.draws.discrepancy
         strength = 1.0 if discrepancy is None else discrepancy.strength(self.law, points)
         return self.draws.log_loss(points) + self.noise[:, None] * strength
+
+    def refitted(self, posterior: Posterior, sample: Sample, **changes: Any) -> "Fit":
+        """A fit of `sample` that counts and labels things as this one does."""
+        found = posterior._asdict()
+        if posterior.objective is None:
+            found["objective"] = huber_sum(posterior.centre.residuals(sample))
+        if not posterior.converged:
+            message = (
+                f"The fit of the {posterior.centre.law.name} law did not converge, so its coefficients are not an "
+                "optimum. The runs leave one of them free to drift: pin it, or use a law with fewer."
+            )
+            found["findings"] = (*posterior.findings, Finding("not-converged", message))
+        return replace(self, sample=sample, **found, **changes)
 
     def save(self, path: PathLike) -> None:
         """Write plain JSON that `scaleplan.load` turns back into the same fit."""

@@ -1,7 +1,7 @@
 """From runs to a `Fit`, by any method."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,10 +11,9 @@ from scaleplan.costs.counting import agreed_count
 from scaleplan.costs.flops import FlopsRule, learn_flops_rule
 from scaleplan.errors import InputError, unknown
 from scaleplan.estimate import DEFAULT_LEVEL, check_level
-from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.points import SCALE_INPUTS
-from scaleplan.fitting.regression import huber_sum
+from scaleplan.fitting.regression import HUBER, SQUARES
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Posterior
 from scaleplan.laws import ANY_COLUMN, LAWS, find_law
@@ -24,10 +23,15 @@ from scaleplan.quantities import Quantity, positive_quantity
 if TYPE_CHECKING:
     from scaleplan.runs.table import Runs
 
-METHODS = ("bayes", "huber", "least-squares")
+MISFITS = {"huber": HUBER, "least-squares": SQUARES}
+METHODS = ("bayes", *MISFITS)
 DEFAULT_DRAWS = 2000
 FEWEST_DRAWS = 20
 MOST_DRAWS = 100_000
+
+
+class TooFewRunsError(InputError):
+    """The runs cannot fix the law, though they may serve something simpler."""
 
 
 @dataclass(frozen=True)
@@ -61,41 +65,25 @@ class Recipe:
 
 
 def fit_runs(runs: "Runs", recipe: Recipe) -> Fit:
-    law, rule = _law_for(runs, recipe), _flops_rule(runs, recipe)
+    law, rule = _law_for(runs, recipe), flops_rule_of(runs, recipe)
     sample = sample_of(runs, law, rule)
-    _require_enough(sample, law, recipe, runs.source)
+    require_enough(sample, law, recipe, runs.source)
     param_count = agreed_count(recipe.param_count, runs.param_count, runs.source)
     if recipe.prior:
         param_count = agreed_count(param_count, recipe.prior.param_count, "the prior")
     posterior = fit_sample(sample, law, recipe)
-    findings = [*runs.findings, *posterior.findings]
-    if not posterior.converged:
-        message = (
-            f"The fit of the {law.name} law did not converge, so its coefficients are not an optimum. The runs leave "
-            "one of them free to drift: pin it, or use a law with fewer."
-        )
-        findings.append(Finding("not-converged", message))
-    objective = posterior.objective
-    if objective is None:
-        objective = huber_sum(posterior.centre.residuals(sample))
-    return Fit(
+    unfitted = Fit(
         runs.source,
         recipe.method,
         posterior.centre,
-        posterior.draws,
-        posterior.noise,
-        sample,
-        objective,
-        posterior.converged,
-        posterior.explanations,
-        posterior.changes,
-        param_count,
-        rule,
-        dict(runs.origins),
-        int(recipe.seed),
-        recipe.level,
-        tuple(findings),
+        param_count=param_count,
+        flops_rule=rule,
+        columns=dict(runs.origins),
+        seed=int(recipe.seed),
+        level=recipe.level,
     )
+    fit = unfitted.refitted(posterior, sample)
+    return replace(fit, findings=(*runs.findings, *fit.findings))
 
 
 def fit_sample(sample: Sample, law: Law, recipe: Recipe) -> Posterior:
@@ -110,13 +98,15 @@ def fit_sample(sample: Sample, law: Law, recipe: Recipe) -> Posterior:
         return infer(law, sample, draws=draws, seed=seed)
     from scaleplan.fitting.refits import fit_and_refit
 
-    return fit_and_refit(law, sample, robust=recipe.method == "huber", draws=draws, seed=seed)
+    return fit_and_refit(law, sample, MISFITS[recipe.method], draws=draws, seed=seed)
 
 
-def fewest_runs(law: Law, method: str) -> int:
+def fewest_runs(law: Law, recipe: Recipe) -> int:
     """One more than the free coefficients, to show the noise. Priors let six runs carry six coefficients."""
+    if recipe.prior:
+        return 3
     free = len(law.free)
-    return 6 if free == 6 and method == "bayes" and law.traits else free + 1
+    return 6 if free == 6 and recipe.method == "bayes" and law.traits else free + 1
 
 
 def sample_of(runs: "Runs", law: Law, rule: FlopsRule) -> Sample:
@@ -158,7 +148,7 @@ def _law_for(runs: "Runs", recipe: Recipe) -> Law:
     return law
 
 
-def _flops_rule(runs: "Runs", recipe: Recipe) -> FlopsRule:
+def flops_rule_of(runs: "Runs", recipe: Recipe) -> FlopsRule:
     if recipe.flops_per_param_token is not None:
         return stated_rule(recipe.flops_per_param_token)
     if runs.logs_flops:
@@ -170,12 +160,12 @@ def stated_rule(flops_per_param_token: Quantity) -> FlopsRule:
     return FlopsRule("stated", positive_quantity(flops_per_param_token, "flops_per_param_token"))
 
 
-def _require_enough(sample: Sample, law: Law, recipe: Recipe, source: str) -> None:
-    needed = 3 if recipe.prior else fewest_runs(law, recipe.method)
+def require_enough(sample: Sample, law: Law, recipe: Recipe, source: str) -> None:
+    needed = fewest_runs(law, recipe)
     found = sample.distinct_points(at_most=needed)
     if found < needed:
         remedy = "Add runs." if recipe.prior else "Add runs, pin some coefficients, or start from a fit with --prior."
-        raise InputError(
+        raise TooFewRunsError(
             f"{source} has too few runs: {found} at different {' and '.join(law.inputs)}, where "
             f"{'recalibration' if recipe.prior else f'the {law.name} law'} needs {needed}. {remedy}"
         )

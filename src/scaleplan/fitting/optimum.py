@@ -5,7 +5,7 @@ import numpy as np
 from scaleplan.arrays import Floats
 from scaleplan.errors import InputError
 from scaleplan.fitting.coordinates import Coordinates
-from scaleplan.fitting.regression import Regression
+from scaleplan.fitting.regression import Misfit, Regression
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.solver import Solution, minimise
 from scaleplan.fitting.starts import starting_points
@@ -14,24 +14,25 @@ _SCOUTING_ROWS = 300
 _FINALISTS = 4
 
 
-def regression_on(coordinates: Coordinates, sample: Sample, robust: bool) -> Regression:
-    observed = Regression.scaled(sample.loss, robust)[None]
+def regression_on(coordinates: Coordinates, sample: Sample, misfit: Misfit) -> Regression:
+    observed = misfit.scaled(sample.loss)[None]
     return Regression(
-        coordinates, coordinates.prepare(sample.points)[:, None], observed, np.ones_like(observed), robust
+        coordinates, coordinates.prepare(sample.points)[:, None], observed, np.ones_like(observed), misfit
     )
 
 
-def global_optimum(coordinates: Coordinates, sample: Sample, robust: bool) -> Solution:
+def global_optimum(coordinates: Coordinates, sample: Sample, misfit: Misfit, starts: Floats | None = None) -> Solution:
     """Scout roughly from many starts, finish the best few on every row, and return the winner as a batch of one."""
     box = coordinates.low, coordinates.high
-    scouting = regression_on(coordinates, sample.thinned(_SCOUTING_ROWS), robust)
-    scouts = minimise(scouting, starting_points(coordinates, sample), *box, tolerance=1e-4, max_steps=40)
+    scouting = regression_on(coordinates, sample.thinned(_SCOUTING_ROWS), misfit)
+    starts = starting_points(coordinates, sample) if starts is None else starts
+    scouts = minimise(scouting, starts, *box, tolerance=1e-4, max_steps=40)
     if np.isinf(scouts.cost).all():
         raise InputError(
             f"The {coordinates.law.name} law gave no positive, finite loss for these runs anywhere that was tried. "
             "Check its formula and narrow its bounds."
         )
-    problem = regression_on(coordinates, sample, robust)
+    problem = regression_on(coordinates, sample, misfit)
     finals = minimise(problem, _distinct_best(scouts), *box, damping=1e-9, caution=0.1, max_steps=1000)
     winner = [int(finals.cost.argmin())]
     return Solution(finals.point[winner], finals.cost[winner], finals.converged[winner])

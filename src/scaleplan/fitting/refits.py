@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from scaleplan.arrays import Floats
+from scaleplan.arrays import Bools, Floats
 from scaleplan.finding import Finding
 from scaleplan.fitting.coordinates import Coordinates
 from scaleplan.fitting.optimum import global_optimum, regression_on
-from scaleplan.fitting.regression import Regression
+from scaleplan.fitting.regression import Misfit, Regression
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.solver import Solution, minimise
 from scaleplan.fitting.surfaces import Posterior, Surfaces
@@ -22,15 +22,17 @@ _MOST_THREADS = 8
 _ROWS_PER_COEFFICIENT = 4  # with fewer, many resamples hold too few distinct rows to fix the law
 
 
-def fit_and_refit(law: Law, sample: Sample, *, robust: bool, draws: int, seed: int) -> Posterior:
+def fit_and_refit(
+    law: Law, sample: Sample, misfit: Misfit, *, draws: int, seed: int, starts: Floats | None = None
+) -> Posterior:
     coordinates = Coordinates(law)
-    best = global_optimum(coordinates, sample, robust)
+    best = global_optimum(coordinates, sample, misfit, starts)
     centre = Surfaces(law, coordinates.decode(best.point))
-    posterior = Posterior(centre, None, None, float(best.cost[0]), bool(best.converged[0]))
+    posterior = Posterior(centre, None, None, misfit.objective(float(best.cost[0])), bool(best.converged[0]))
     if not draws:
         return posterior
 
-    whole, fitted = regression_on(coordinates, sample, robust), centre.log_loss(sample.points)[0]
+    whole, fitted = regression_on(coordinates, sample, misfit), centre.log_loss(sample.points)[0]
     spare = len(sample) - len(coordinates.free)
     residuals = (np.log(sample.loss) - fitted) * np.sqrt(len(sample) / spare)
     few_rows = len(sample) < _ROWS_PER_COEFFICIENT * len(coordinates.free) or sample.run_count < 3
@@ -39,13 +41,13 @@ def fit_and_refit(law: Law, sample: Sample, *, robust: bool, draws: int, seed: i
         if few_rows:
             scatter = np.sqrt(np.mean(residuals**2) * spare / random.chisquare(spare, count))
             log_loss = fitted + scatter[:, None] * random.standard_normal((count, len(sample)))
-            problem = replace(whole, observed=Regression.scaled(np.exp(log_loss), robust))
+            problem = replace(whole, observed=misfit.scaled(np.exp(log_loss)))
             noise = scatter * random.standard_normal(count)
         else:
             problem, noise = _resampled(whole, sample, count, random), random.choice(residuals, count)
-        starts, box = np.repeat(best.point, count, axis=0), (coordinates.low, coordinates.high)
+        warm, box = np.repeat(best.point, count, axis=0), (coordinates.low, coordinates.high)
         # A standard error moves the cost by about 1/rows of itself, so this stops within a few hundredths of one.
-        return minimise(problem, starts, *box, tolerance=5e-4 / len(sample), damping=1e-12, caution=0.3), noise
+        return minimise(problem, warm, *box, tolerance=5e-4 / len(sample), damping=1e-12, caution=0.3), noise
 
     solutions, noises = zip(*_in_chunks(refit, draws, len(sample), seed), strict=True)
     points, _, converged = (np.concatenate(part) for part in zip(*solutions, strict=True))
@@ -54,6 +56,18 @@ def fit_and_refit(law: Law, sample: Sample, *, robust: bool, draws: int, seed: i
         noise=np.concatenate(noises),
         findings=_unsettled(float(1 - converged.mean())),
     )
+
+
+def leave_out(centre: Surfaces, sample: Sample, keeps: Bools, misfit: Misfit) -> list[Surfaces]:
+    """The refit of each fold, where a row of `keeps` says which rows a fold has."""
+    coordinates = Coordinates(centre.law)
+    whole, box = regression_on(coordinates, sample, misfit), (coordinates.low, coordinates.high)
+    refits = []
+    for folds in np.array_split(keeps, min(len(keeps), -(-keeps.size // _CELLS_PER_CHUNK))):
+        warm = np.repeat(coordinates.encode(centre.coefficients), len(folds), axis=0)
+        found = minimise(replace(whole, weights=folds.astype(np.float64)), warm, *box, tolerance=1e-9, damping=1e-12)
+        refits += [Surfaces(centre.law, coefficients[None]) for coefficients in coordinates.decode(found.point)]
+    return refits
 
 
 def _resampled(whole: Regression, sample: Sample, count: int, random: np.random.Generator) -> Regression:

@@ -1,6 +1,8 @@
 """A law's misfit to a batch of weighted tables, as a problem for the solver."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,33 +10,46 @@ from scaleplan.arrays import Floats, Ints
 from scaleplan.fitting.coordinates import Coordinates
 from scaleplan.fitting.solver import Quadratic
 
-HUBER_DELTA = 1e-3
-"""Where Huber's cost turns from quadratic to linear, in log loss (Hoffmann et al. 2022)."""
+
+class Misfit(NamedTuple):
+    """A summed cost of residuals: half their squares within `delta`, and linear beyond it."""
+
+    of_log_loss: bool
+    delta: float = math.inf
+
+    def scaled(self, loss: Floats) -> Floats:
+        return np.log(loss) if self.of_log_loss else loss
+
+    def objective(self, cost: float) -> float:
+        """The cost as it is usually reported: a plain sum of squares has no half."""
+        return cost if self.delta < math.inf else 2 * cost
+
+
+HUBER = Misfit(of_log_loss=True, delta=1e-3)
+"""The cost of Hoffmann et al. 2022."""
+SQUARES = Misfit(of_log_loss=False)
+LOG_SQUARES = Misfit(of_log_loss=True)
 
 
 def huber_sum(residuals: Floats) -> float:
-    clipped = np.clip(residuals, -HUBER_DELTA, HUBER_DELTA)
+    clipped = np.clip(residuals, -HUBER.delta, HUBER.delta)
     return float(clipped @ (residuals - clipped / 2))
 
 
 @dataclass(frozen=True)
 class Regression:
-    """Summed Huber cost on log loss if `robust`, else summed squares on the loss itself.
+    """The last axis of each array runs over rows.
 
-    The last axis of each array runs over rows. The one before it runs over problems, and has length one where all the
-    problems share it. A resample, a fold or a group is a choice of rows and weights.
+    The one before it runs over problems, and has length one where all the problems share it. A resample, a fold or a
+    group is a choice of rows and weights.
     """
 
     coordinates: Coordinates
     inputs: Floats
     observed: Floats
-    """On the scale of the cost: see `scaled`."""
+    """On the misfit's scale."""
     weights: Floats
-    robust: bool
-
-    @staticmethod
-    def scaled(loss: Floats, robust: bool) -> Floats:
-        return np.log(loss) if robust else loss
+    misfit: Misfit
 
     def __call__(self, points: Floats, which: Ints, caution: Floats) -> Quadratic:
         inputs, observed, weights = (
@@ -42,18 +57,16 @@ class Regression:
             for values in (self.inputs, self.observed, self.weights)
         )
         loss, derivatives = self.coordinates.linearise(inputs, points)
-        residuals = self.scaled(loss, self.robust) - observed
-        if self.robust:
-            clipped = np.clip(residuals, -HUBER_DELTA, HUBER_DELTA)
-            pull = weights * clipped
-            cost = np.vecdot(pull, residuals) - np.vecdot(pull, clipped) / 2
+        residuals, delta = self.misfit.scaled(loss) - observed, self.misfit.delta
+        clipped = np.clip(residuals, -delta, delta)
+        pull, stiffness = weights * clipped, weights
+        cost = np.vecdot(pull, residuals) - np.vecdot(pull, clipped) / 2
+        if delta < math.inf:
             # Past delta the cost has no curvature. Full caution uses the parabola that bounds it from above.
-            stiffness = caution[:, None] * HUBER_DELTA / np.maximum(np.abs(residuals), HUBER_DELTA)
-            stiffness = np.maximum(stiffness, clipped == residuals) * weights / (loss * loss)
-            pull /= loss
-        else:
-            pull, stiffness = 2 * weights * residuals, 2 * weights
-            cost = np.vecdot(pull, residuals) / 2
+            bounding = caution[:, None] * delta / np.maximum(np.abs(residuals), delta)
+            stiffness = weights * np.maximum(bounding, clipped == residuals)
+        if self.misfit.of_log_loss:
+            pull, stiffness = pull / loss, stiffness / (loss * loss)
         jacobian = np.empty((len(derivatives), *residuals.shape))
         for row, derivative in zip(jacobian, derivatives, strict=True):
             row[:] = derivative

@@ -2,7 +2,7 @@
 
 from scaleplan.fitting.fit import Fit
 from scaleplan.views.page import Facts, Page, Table
-from scaleplan.views.phrases import basis, figures, interval_heading, logged_flops
+from scaleplan.views.phrases import basis, chance, figures, interval_heading, logged_flops
 
 _EXPLANATIONS = {
     "usual": "The runs stray from the law as language models usually do, so priors from real studies apply",
@@ -29,7 +29,7 @@ def describe(fit: Fit) -> Page:
         facts.append(("FLOPs", learned))
     if fit.explanations:
         likeliest = max(fit.explanations, key=fit.explanations.__getitem__)
-        facts.append(("Reading", f"{_EXPLANATIONS[likeliest]} (chance {min(fit.explanations[likeliest], 0.99):.0%})."))
+        facts.append(("Reading", f"{_EXPLANATIONS[likeliest]} (chance {chance(fit.explanations[likeliest])})."))
     if fit.centre.discrepancy:
         facts.append(("Reuse", "Forecasts add a discrepancy to these coefficients. Save the fit to reproduce them."))
     elif fit.objective is not None:

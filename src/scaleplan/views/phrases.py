@@ -7,7 +7,7 @@ from scaleplan.estimate import Estimate
 from scaleplan.fitting.fit import Fit
 from scaleplan.quantities import format_interval, format_quantity
 
-_METHODS = {"bayes": "the default method", "huber": "Huber on log loss", "least-squares": "least squares"}
+METHOD_NAMES = {"bayes": "the default method", "huber": "Huber on log loss", "least-squares": "least squares"}
 _SCALES = {"flops": "compute", "params": "size"}
 
 
@@ -15,6 +15,13 @@ def figures(estimate: Estimate[float]) -> tuple[str, str]:
     """The value and the interval, as two cells."""
     ends = None if estimate.low is None or estimate.high is None else (estimate.low, estimate.high)
     return format_interval(estimate.value, ends)
+
+
+def chance(probability: float | None) -> str:
+    """No finite set of draws shows certainty."""
+    if probability is None:
+        return "unknown"
+    return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
 
 
 def interval_heading(level: float) -> str:
@@ -37,7 +44,9 @@ def basis(fit: Fit) -> list[tuple[str, str]]:
     else:
         runs = f"{fit.sample.run_count:,} runs"
         counted = runs if fit.sample.run_count == fit.runs_used else f"{fit.runs_used:,} rows from {runs}"
-        pairs = [("Basis", f"The {fit.law.name} law, fitted by {_METHODS[fit.method]} to {counted} of {fit.source}.")]
+        pairs = [
+            ("Basis", f"The {fit.law.name} law, fitted by {METHOD_NAMES[fit.method]} to {counted} of {fit.source}.")
+        ]
     used = {name: origin for name, origin in fit.columns.items() if name in (*fit.law.inputs, "loss", "flops", "run")}
     if used:
         same = ", ".join(name for name, origin in used.items() if origin == name)

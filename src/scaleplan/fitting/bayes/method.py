@@ -13,6 +13,7 @@ from scaleplan.fitting.bayes.observations import Observations, observe
 from scaleplan.fitting.bayes.priors import Priors
 from scaleplan.fitting.bayes.rough import explain_roughly, map_terrain
 from scaleplan.fitting.optimum import global_optimum
+from scaleplan.fitting.regression import HUBER
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Posterior
 from scaleplan.laws.law import Law
@@ -43,7 +44,7 @@ def first_guess(chart: Chart, sample: Sample) -> Floats:
     """With a prior on smooth traits, any curve through the reference run will do. Other laws need a search."""
     if chart.traits and chart.traits.starts <= 64:
         return np.array([trait.usual for trait in chart.traits.members])
-    optimum = chart.plain.decode(global_optimum(chart.plain, sample.thinned(300), robust=True).point)
+    optimum = chart.plain.decode(global_optimum(chart.plain, sample.thinned(300), HUBER).point)
     if chart.traits is None:
         return np.asarray(chart.locate(optimum)[0])
     usual, spread = np.array([(trait.usual, trait.spread) for trait in chart.traits.members]).T

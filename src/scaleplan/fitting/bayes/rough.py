@@ -116,7 +116,10 @@ def explain_roughly(priors: Priors, plain: Plain, terrain: Terrain, rival: Rival
         unusual = float(np.exp(-np.logaddexp(0, -log_odds)))
     softened = modes.log_evidence / constants.temperature + hypotheses.log_odds - np.log(hypotheses.noise)
     accounts = {
-        name: (with_discrepancy(modes, normalised(np.where(members, softened, -np.inf)), terrain.discrepancy, constants), chance)
+        name: (
+            with_discrepancy(modes, normalised(np.where(members, softened, -np.inf)), terrain.discrepancy, constants),
+            chance,
+        )
         for name, members, chance in (("usual", ~wide, 1 - unusual), ("unusual", wide, unusual))
         if members.any()
     }

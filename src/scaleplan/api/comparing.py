@@ -1,0 +1,117 @@
+"""`compare`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from scaleplan.api.sources import read_runs, runs_and_recipe
+from scaleplan.checks.check import DEFAULT_REACH
+from scaleplan.checks.comparison import Comparison, changing_winner, contenders, outcome
+from scaleplan.checks.doubts import doubts_of_runs, too_far
+from scaleplan.checks.optima import run_scales, splits_budget
+from scaleplan.errors import InputError, unknown
+from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.groups import fit_groups
+from scaleplan.fitting.methods import Recipe, fit_runs, flops_rule_of, require_enough, sample_of
+from scaleplan.progress import tracked
+from scaleplan.quantities import Quantity, positive_quantity
+from scaleplan.runs.headers import is_loss, is_training_loss
+from scaleplan.runs.table import Runs
+
+MOST_GROUPS = 30
+_DRAWS = 1000
+
+
+def compare(
+    runs: Any,
+    *,
+    by: str = "recipe",
+    compute: Quantity | None = None,
+    baseline: str | None = None,
+    share: str | Sequence[str] = (),
+    losses: str | Sequence[str] | None = None,
+    **fitting: Any,
+) -> Comparison:
+    """Which group of runs is best at the target scale, and how much compute that is worth.
+
+    Args:
+        by: The column that names each run's group.
+        compute: The target in training FLOPs; by default 30 times the largest run.
+        baseline: The group that the others are measured against; by default the first in the table.
+        share: Coefficients that all groups have in common, fitted jointly. The method then defaults to `huber`.
+        losses: Other loss columns to find the winner of; by default every one that the table has.
+        fitting: Keywords of `fit`.
+    """
+    shared = (share,) if isinstance(share, str) else tuple(share)
+    defaults = {"draws": _DRAWS, "method": "huber" if shared else None}
+    table, recipe = runs_and_recipe(runs, fitting, by=by, **defaults)
+    if shared and recipe.method == "bayes":
+        raise InputError("The default method shares the groups' shape by itself. Leave out either share or method.")
+    fits = _fit_each(table, by, recipe, shared)
+    baseline = next(iter(fits)) if baseline is None else str(baseline)
+    if baseline not in fits:
+        raise unknown(f"group in {by} named", baseline, fits)
+    largest = max(float(run_scales(fit, fit.sample).max()) for fit in fits.values() if fit.sample)
+    target = DEFAULT_REACH * largest if compute is None else positive_quantity(compute, "compute")
+
+    outcomes = [outcome(table.origins.get("loss", "loss"), fits, target)]
+    others = _other_losses(table) if losses is None else [losses] if isinstance(losses, str) else list(losses)
+    for name in tracked(others, len(others), "Comparing losses"):
+        try:
+            rescored = _fit_each(read_runs(table, column={"loss": name}), by, recipe, shared)
+        except InputError:
+            if losses is not None:
+                raise
+            continue  # a column that was only guessed to be a loss, and that some group lacks
+        if rescored.keys() == fits.keys():
+            outcomes.append(outcome(name, rescored, target))
+    doubts = [
+        replace(doubt, message=f"{name}: {doubt.message}")
+        for name, fit in fits.items()
+        for doubt in (*fit.findings, *doubts_of_runs(fit))
+        if doubt.severity == "warning"
+    ]
+    findings = (*table.findings, *doubts, *too_far(target / largest), *changing_winner(outcomes))
+    groups = tuple(contenders(fits, baseline, target))
+    return Comparison(
+        by, target, baseline, outcomes[0].winner, groups, tuple(outcomes), shared, recipe.level, findings, fits
+    )
+
+
+def _other_losses(table: Runs) -> list[str]:
+    columns = [name for name in table.table.columns if name not in table.origins and name not in table.origins.values()]
+    return [name for name in columns if is_loss(name) and not is_training_loss(name)]
+
+
+def _fit_each(table: Runs, by: str, recipe: Recipe, shared: Sequence[str]) -> dict[str, Fit]:
+    groups = _groups(table, by)
+    base = fit_runs(
+        replace(max(groups.values(), key=len), findings=()),
+        replace(recipe, draws=recipe.draws * (recipe.method == "bayes")),
+    )
+    if not splits_budget(base) and len(base.law.inputs) > 1:
+        raise InputError(
+            f"A comparison needs a law of params and tokens, or of one variable; {base.law.name} is neither."
+        )
+    rules = [flops_rule_of(group, recipe) for group in groups.values()]
+    samples = [sample_of(group, base.law, rule) for group, rule in zip(groups.values(), rules, strict=True)]
+    # Groups that lean on each other need as few runs as a recalibration does.
+    each = Recipe(prior=base) if shared or recipe.method == "bayes" else recipe
+    for group, sample in zip(groups.values(), samples, strict=True):
+        require_enough(sample, base.law, each, group.source)
+    return {
+        name: base.refitted(posterior, sample, source=groups[name].source, flops_rule=rule)
+        for name, sample, rule, posterior in zip(
+            groups, samples, rules, fit_groups(base, samples, recipe, shared), strict=True
+        )
+    }
+
+
+def _groups(table: Runs, by: str) -> Mapping[str, Runs]:
+    labels = np.array(["(blank)" if value is None else str(value) for value in table[by].tolist()])
+    names = list(dict.fromkeys(labels.tolist()))
+    if not 2 <= len(names) <= MOST_GROUPS:
+        raise InputError(f"The column {by} of {table.source} must name 2 to {MOST_GROUPS} groups, not {len(names):,}.")
+    return {name: replace(table.take(labels == name), source=f"{table.source} where {by}={name}") for name in names}

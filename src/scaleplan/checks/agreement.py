@@ -1,0 +1,106 @@
+"""Which decisions stay the same under every plausible law."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from scaleplan.checks.backtest import Backtest
+from scaleplan.checks.optima import best_log_size, frontier, splits_budget, wasted
+from scaleplan.checks.rivals import Rival
+from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.sample import Sample
+from scaleplan.planning.optimiser import Budget
+from scaleplan.quantities import format_quantity
+
+_AS_GOOD = 1.5, 0.005  # a law is plausible while its error is within this factor and this margin of the best one's
+_SAME_WASTE = 0.1
+_SAME_LOSS = 0.03
+_STEADY_EXPONENT = 0.04
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """One law's answer at the target."""
+
+    law: str
+    plausible: bool
+    error: float
+    """In the backtests; or on the better half of the runs, where there are none."""
+    loss: float
+    params: float | None = None
+    tokens_per_param: float | None = None
+    allocation_exponent: float | None = None
+    waste: float | None = None
+    """The share of the compute that the fit's own plan wastes if this law is right."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    name: str
+    stable: bool
+    summary: str
+
+
+def opinions(
+    fit: Fit, sample: Sample, rivals: Sequence[Rival], backtests: Sequence[Backtest], compute: float
+) -> list[Opinion]:
+    fits = {rivals[0].name: fit} | {
+        rival.name: rival.fit(fit, sample, 0) for rival in rivals[1:] if rival.can_fit(sample)
+    }
+    errors = _errors(fits, sample, backtests)
+    bar = _AS_GOOD[0] * min(errors.values()) + _AS_GOOD[1]
+    own_size = float(np.exp(best_log_size(fit, compute))) if splits_budget(fit) else 0.0
+    found = []
+    for name, each in fits.items():
+        loss = float(np.exp(frontier(each, each.centre, np.array([compute]))[0, 0]))
+        split = {}
+        if splits_budget(fit):
+            best = Budget(each, compute).points(np.array([best_log_size(each, compute)]))
+            split = {
+                "params": float(best["params"][0]),
+                "tokens_per_param": float(best["tokens"][0] / best["params"][0]),
+                "waste": wasted(each, compute, own_size),
+            }
+            if exponent := each.allocation_exponent:
+                split["allocation_exponent"] = exponent.value
+        found.append(Opinion(name, each is fit or errors[name] <= bar, errors[name], loss, **split))
+    return found
+
+
+def _errors(fits: dict[str, Fit], sample: Sample, backtests: Sequence[Backtest]) -> dict[str, float]:
+    """Laws are compared only on the cuts that all of them could be fitted to."""
+    by_law = {name: {test.distance: test.error for test in backtests if test.law == name} for name in fits}
+    if shared := set.intersection(*(set(errors) for errors in by_law.values())):
+        return {name: float(np.mean([errors[cut] for cut in sorted(shared)])) for name, errors in by_law.items()}
+    better = sample.take(np.argsort(sample.loss, kind="stable")[: (len(sample) + 1) // 2])
+    return {name: float(np.abs(fit.centre.law_alone().residuals(better)).mean()) for name, fit in fits.items()}
+
+
+def decisions(opinions: Sequence[Opinion]) -> list[Decision]:
+    plausible = [opinion for opinion in opinions if opinion.plausible]
+    if len(plausible) < 2:
+        return []
+
+    def span(name: str) -> tuple[float, float]:
+        values = [value for opinion in plausible if (value := getattr(opinion, name)) is not None]
+        return min(values, default=np.nan), max(values, default=np.nan)
+
+    low, high = span("loss")
+    off = max(high / plausible[0].loss - 1, 1 - low / plausible[0].loss)
+    found = [
+        Decision(
+            "loss", off <= _SAME_LOSS, f"Forecasts run from {low:.3g} to {high:.3g}, within {off:.1%} of this fit's."
+        )
+    ]
+    if plausible[0].params is None:
+        return found
+    smallest, largest = (format_quantity(size, 2) for size in span("params"))
+    waste = span("waste")[1]
+    summary = f"Best sizes run from {smallest} to {largest}, and this fit's wastes at most {waste:.0%} of the compute."
+    found.append(Decision("size", waste <= _SAME_WASTE, summary))
+    low, high = span("allocation_exponent")
+    trends = {"grow": high < 0.5, "fall": low > 0.5, "stay level": max(high - 0.5, 0.5 - low) <= _STEADY_EXPONENT}
+    trend = next((name for name in reversed(trends) if trends[name]), None)
+    summary = f"Tokens per parameter {trend or 'may grow or fall'} with compute (a from {low:.2f} to {high:.2f})."
+    return [*found, Decision("trend", trend is not None, summary)]

@@ -1,0 +1,60 @@
+"""What a fit's surfaces can reach with a budget, and what a size wastes of it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from scaleplan.arrays import Floats
+from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.reach import scales
+from scaleplan.fitting.sample import Sample
+from scaleplan.fitting.surfaces import Surfaces
+from scaleplan.planning.optimiser import Budget
+
+_AROUND_BEST = np.linspace(-3, 3, 31)  # e-folds of size; the floor of a valley is flat, so this is fine enough
+
+
+def splits_budget(fit: Fit) -> bool:
+    return {"params", "tokens"} <= set(fit.law.inputs)
+
+
+def run_scales(fit: Fit, sample: Sample) -> Floats:
+    """Each row's training FLOPs, or the law's first input where it has no such thing."""
+    return next(iter(scales(sample.points, fit.flops_rule).values()))
+
+
+def best_log_size(fit: Fit, compute: float) -> float:
+    return float(Budget(fit, compute).best(fit.centre).place[0])
+
+
+def frontier(fit: Fit, surfaces: Surfaces, budgets: Floats) -> Floats:
+    """(surface, budget): the lowest log loss within each budget. A one-variable law takes the budget as its input."""
+    if not splits_budget(fit):
+        return surfaces.log_loss({fit.law.inputs[0]: budgets})
+    ends = np.log([budgets.min(), budgets.max()])
+    path = np.interp(np.log(budgets), ends, [best_log_size(fit, float(np.exp(end))) for end in ends])
+    valleys = (
+        Budget(fit, budget).points(size + _AROUND_BEST) for budget, size in zip(budgets.tolist(), path, strict=True)
+    )
+    return np.column_stack([_floor(surfaces.log_loss(points)) for points in valleys])
+
+
+def _floor(valley: Floats) -> Floats:
+    """The least of each row, refined by a parabola."""
+    middle = np.clip(valley.argmin(axis=1), 1, valley.shape[1] - 2)[:, None]
+    before, at, after = (np.take_along_axis(valley, middle + shift, axis=1)[:, 0] for shift in (-1, 0, 1))
+    with np.errstate(all="ignore"):
+        refined = at - (after - before) ** 2 / (8 * (before + after - 2 * at))
+    return np.where((at <= np.minimum(before, after)) & np.isfinite(refined), refined, valley.min(axis=1))
+
+
+def wasted(fit: Fit, compute: float, params: float) -> float:
+    """The share of `compute` that this size throws away: the best size reaches the same loss with that much less."""
+    budgets = compute * np.array([1.0, 0.98, 0.9, 0.7, 0.4, 0.1, 0.01])
+    reached = fit.centre.log_loss(Budget(fit, compute).points(np.log([params])))[0, 0]
+    return float(1 - np.exp(np.interp(reached, frontier(fit, fit.centre, budgets)[0], np.log(budgets))) / compute)
+
+
+def with_centre(fit: Fit, centre: Surfaces) -> Fit:
+    """Another surface that counts FLOPs as `fit` does."""
+    return replace(fit, centre=centre, draws=None, noise=None)

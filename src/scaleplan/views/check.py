@@ -1,0 +1,76 @@
+"""The checks of a fit, ending in the verdict."""
+
+from scaleplan.checks.check import Check
+from scaleplan.checks.optima import splits_budget
+from scaleplan.finding import cite_rows
+from scaleplan.quantities import format_quantity
+from scaleplan.views.page import Facts, Page, Table
+from scaleplan.views.phrases import basis
+
+_VERDICTS = {
+    "trust": "Verdict: trust this fit, within its intervals. No check found a reason for doubt.",
+    "caution": "Verdict: use this fit with caution. Settle the warnings above before you spend on it.",
+    "distrust": "Verdict: do not spend on this fit until the warnings above are settled.",
+}
+
+
+def describe(check: Check) -> Page:
+    unit = "FLOPs" if splits_budget(check.fit) or check.fit.law.inputs == ("flops",) else check.fit.law.inputs[0]
+    tables = [_backtests(check), _residuals(check), _influences(check), _laws(check)]
+    decisions = [
+        (decision.name.capitalize(), f"{'Stable' if decision.stable else 'Not stable'}. {decision.summary}")
+        for decision in check.decisions
+    ]
+    return Page(
+        f"Can this fit be trusted at {format_quantity(check.compute, 2)} {unit}?",
+        [Facts(basis(check.fit)), *(table for table in tables if table.rows), Facts(decisions)],
+        check.findings,
+        _VERDICTS[check.verdict],
+    )
+
+
+def _backtests(check: Check) -> Table:
+    distances = sorted({test.distance for test in check.backtests})
+    cells = {(test.law, test.distance): f"{test.error:5.1%} {test.coverage:4.0%}" for test in check.backtests}
+    laws = dict.fromkeys(test.law for test in check.backtests)
+    return Table(
+        ("Forecast from", *(f"{format_quantity(distance, 2)}x below" for distance in distances)),
+        [(law, *(cells.get((law, distance), "") for distance in distances)) for law in laws],
+        f"The largest runs, hidden: the error, and how many lay inside the {100 * check.fit.level:g}% interval.",
+    )
+
+
+def _residuals(check: Check) -> Table:
+    rows = [
+        (
+            test.name.capitalize(),
+            test.law,
+            f"{test.p_value:.3f}",
+            f"found, up to {test.effect:.1%}" if test.alarming else "not found",
+        )
+        for test in check.residual_tests
+    ]
+    allowed = " The default method allows for them." if check.fit.centre.discrepancy else ""
+    return Table(("Pattern", "Law", "p", ""), rows, f"Patterns that a plain law leaves in the residuals.{allowed}")
+
+
+def _influences(check: Check) -> Table:
+    rows = [
+        (
+            cite_rows(pull.rows),
+            f"{pull.loss_change:+.2%}",
+            *([] if pull.params_change is None else [f"{pull.params_change:+.0%}"]),
+        )
+        for pull in check.influences
+    ]
+    header = ("Without", "Loss", *(["Size"] if splits_budget(check.fit) else []))
+    return Table(header, rows, "The runs that move the answer most.")
+
+
+def _laws(check: Check) -> Table:
+    rows = []
+    for opinion in check.laws:
+        split = [format_quantity(figure, 2) for figure in (opinion.params, opinion.tokens_per_param) if figure]
+        rows.append((opinion.law, "yes" if opinion.plausible else "no", f"{opinion.loss:#.3g}", *split))
+    header = ("Law", "Plausible", "Loss", *(["Size", "Tokens per parameter"] if splits_budget(check.fit) else []))
+    return Table(header, rows, "Each law's answer. A plausible law does about as well as the best on your runs.")

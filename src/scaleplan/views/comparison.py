@@ -1,0 +1,62 @@
+"""Recipes compared at the target scale."""
+
+from scaleplan.checks.comparison import MULTIPLIER_LIMIT, Comparison, Contender
+from scaleplan.checks.optima import splits_budget
+from scaleplan.quantities import format_quantity
+from scaleplan.views.page import Facts, Page, Table
+from scaleplan.views.phrases import METHOD_NAMES, chance
+
+_LIKELY = 0.9
+
+
+def describe(comparison: Comparison) -> Page:
+    fit, baseline, main = comparison.fits[comparison.baseline], comparison.baseline, comparison.outcomes[0]
+    unit = "FLOPs" if splits_budget(fit) or fit.law.inputs == ("flops",) else fit.law.inputs[0]
+    target = f"{format_quantity(comparison.compute, 2)} {unit}"
+    rows = [
+        (
+            group.name,
+            str(group.runs),
+            str(group.loss),
+            *(["baseline", ""] if group.name == baseline else _against(group)),
+        )
+        for group in comparison.groups
+    ]
+    caption = (
+        f"A multiplier is how many times {target} {baseline} needs to match the group. "
+        f"Brackets hold {100 * comparison.level:g}% intervals."
+    )
+    blocks: list[Table | Facts] = [
+        Table((comparison.by, "Runs", "Loss", "Multiplier", "Beats baseline"), rows, caption)
+    ]
+    if len(comparison.outcomes) > 1:
+        outcomes = [(each.loss, each.winner, chance(each.probability)) for each in comparison.outcomes]
+        blocks.append(Table(("Loss", "Winner", "Chance"), outcomes))
+    facts = [("Crossing", _crossing(group, baseline, unit)) for group in comparison.groups if group.name != baseline]
+    if any(
+        max(end := group.multiplier.high or 1, 1 / (group.multiplier.low or end)) > 0.99 * MULTIPLIER_LIMIT
+        for group in comparison.groups
+    ):
+        facts.append(
+            ("Limit", f"Multipliers stop at {MULTIPLIER_LIMIT:g}x either way; one curve may never reach the other.")
+        )
+    sharing = f", sharing {', '.join(comparison.shared)}" if comparison.shared else ""
+    facts.append(("Basis", f"The {fit.law.name} law, fitted to each group by {METHOD_NAMES[fit.method]}{sharing}."))
+    verb = "leads" if main.probability is None else "wins" if main.probability >= _LIKELY else "leads, but not clearly,"
+    odds = "" if main.probability is None else f" (chance {chance(main.probability)})"
+    return Page(f"{comparison.winner} {verb} at {target}{odds}", [*blocks, Facts(facts)], comparison.findings)
+
+
+def _against(group: Contender) -> list[str]:
+    return [str(group.multiplier), chance(group.win_probability)]
+
+
+def _crossing(group: Contender, baseline: str, unit: str) -> str:
+    odds = (
+        ""
+        if group.crossover_probability is None
+        else f" The chance of a crossing is {chance(group.crossover_probability)}."
+    )
+    if group.crossover is None:
+        return f"{group.name} is not expected to cross {baseline}.{odds}"
+    return f"{group.name} crosses {baseline} at {group.crossover} {unit}.{odds}"

@@ -115,9 +115,7 @@ def changing_winner(outcomes: Sequence[Outcome]) -> list[Finding]:
         f"{winner} on {', '.join(each.loss for each in others if each.winner == winner)}"
         for winner in dict.fromkeys(each.winner for each in others)
     )
-    message = (
-        f"The winner changes with the loss: {main.winner} on {main.loss}; {wins}. Choose by the loss you care for."
-    )
+    message = f"The winner changes with the loss: {main.winner} on {main.loss}; {wins}. Go by the one you need."
     return [Finding("winner-changes", message)]
 
 

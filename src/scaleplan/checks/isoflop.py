@@ -61,17 +61,8 @@ def three_approaches(
     crossings = envelope_lines(curves, np.log(curves.points["flops"]), draws=recipe.draws, random=random)
     valleys, envelope = (trend_of(*found, rule, compute, level) if found else None for found in (lines, crossings))
     findings = (*_missing(profiles, valleys), *_disagreement(valleys, surface))
-    return IsoFlop(
-        valleys.exponent if valleys else None,
-        valleys,
-        envelope,
-        surface,
-        tuple(profiles),
-        compute,
-        level,
-        findings,
-        fit,
-    )
+    exponent = valleys.exponent if valleys else None
+    return IsoFlop(exponent, valleys, envelope, surface, tuple(profiles), compute, level, findings, fit)
 
 
 def _shape(sample: Sample) -> tuple[tuple[float, float], Floats]:

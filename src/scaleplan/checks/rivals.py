@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from scaleplan.fitting.fit import Fit
-from scaleplan.fitting.methods import Recipe, fewest_runs, fit_sample
+from scaleplan.fitting.methods import Recipe, fit_sample, is_enough
 from scaleplan.fitting.sample import Sample
 from scaleplan.laws import LAWS
 from scaleplan.laws.law import Law
@@ -21,8 +21,7 @@ class Rival(NamedTuple):
         return self.law.name if self.recipe.method == "bayes" else f"{self.law.name} ({self.recipe.method})"
 
     def can_fit(self, sample: Sample) -> bool:
-        needed = fewest_runs(self.law, self.recipe)
-        return sample.distinct_points(at_most=needed) >= needed
+        return is_enough(sample, self.law, self.recipe)
 
     def fit(self, like: Fit, sample: Sample, draws: int = _DRAWS) -> Fit:
         return like.refitted(fit_sample(sample, self.law, replace(self.recipe, draws=draws)), sample)

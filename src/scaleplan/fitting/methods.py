@@ -109,6 +109,12 @@ def fewest_runs(law: Law, recipe: Recipe) -> int:
     return 6 if free == 6 and recipe.method == "bayes" and law.traits else free + 1
 
 
+def is_enough(sample: Sample, law: Law, recipe: Recipe) -> bool:
+    """One of the fewest runs may be another's second seed, since that shows the noise just as well."""
+    needed = fewest_runs(law, recipe)
+    return len(sample) >= needed and sample.distinct_points(at_most=needed) >= needed - 1
+
+
 def sample_of(runs: "Runs", law: Law, rule: FlopsRule) -> Sample:
     points = {name: _input(runs, name, law, rule) for name in law.inputs}
     return Sample(points, runs.numbers("loss"), runs.rows, runs.run_ids)
@@ -161,9 +167,9 @@ def stated_rule(flops_per_param_token: Quantity) -> FlopsRule:
 
 
 def require_enough(sample: Sample, law: Law, recipe: Recipe, source: str) -> None:
-    needed = fewest_runs(law, recipe)
-    found = sample.distinct_points(at_most=needed)
-    if found < needed:
+    if not is_enough(sample, law, recipe):
+        needed = fewest_runs(law, recipe)
+        found = sample.distinct_points(at_most=needed)
         remedy = "Add runs." if recipe.prior else "Add runs, pin some coefficients, or start from a fit with --prior."
         raise TooFewRunsError(
             f"{source} has too few runs: {found} at different {' and '.join(law.inputs)}, where "

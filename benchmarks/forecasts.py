@@ -1,6 +1,6 @@
 """The default forecast on real runs larger than any that it was shown.
 
-    python benchmarks/forecasts.py
+python benchmarks/forecasts.py
 """
 
 import numpy as np
@@ -99,7 +99,9 @@ def levels():
 def robustness():
     show("The forecast moves by, in percent", "mean", "median", "most")
     harms = {
-        "the best size's losses 3% high": lambda runs: 1 + 0.03 * (np.abs(np.log(runs[:, 0] / runs[runs[:, 2].argmin(), 0])) < 0.05),
+        "the best size's losses 3% high": lambda runs: (
+            1 + 0.03 * (np.abs(np.log(runs[:, 0] / runs[runs[:, 2].argmin(), 0])) < 0.05)
+        ),
         "the best run 10% high": lambda runs: 1 + 0.1 * (runs[:, 2] == runs[:, 2].min()),
         "the best run 10% low": lambda runs: 1 - 0.1 * (runs[:, 2] == runs[:, 2].min()),
     }
@@ -113,15 +115,18 @@ def robustness():
 
 
 def m4_forecast(x, y, beyond):
-    """(y - floor) / (top - y)^alpha = beta x^c, by least squares on its logarithm (Alabdulmohsin et al. 2022)."""
+    """(y - floor) / (top - y)^alpha = beta x^c, by least squares (Alabdulmohsin et al. 2022)."""
 
     def residuals(theta):
         floor, top, alpha, log_beta, c = theta
-        return np.log(y - floor) - alpha * np.log(top - y) - log_beta - c * np.log(x / x.max())
+        misfit = np.log(y - floor) - alpha * np.log(top - y) - log_beta - c * np.log(x / x.max())
+        return misfit / (y / (y - floor) + alpha * y / (top - y))  # as an error in log loss
 
     bounds = [0, y.max() * 1.001, 0, -50, -5], [y.min() * 0.999, max(1, y.max() * 1.002), 1, 50, 0]
     starts = ([share * y.min(), np.mean(bounds, axis=0)[1], 0.1, -1, -0.3] for share in (0.1, 0.5, 0.8, 0.95))
-    floor, top, alpha, log_beta, c = min((least_squares(residuals, s, bounds=bounds) for s in starts), key=lambda r: r.cost).x
+    floor, top, alpha, log_beta, c = min(
+        (least_squares(residuals, s, bounds=bounds) for s in starts), key=lambda r: r.cost
+    ).x
     grid = np.linspace(floor, top, 200_001)[1:-1]
     return np.interp(log_beta + c * np.log(beyond / x.max()), np.log(grid - floor) - alpha * np.log(top - grid), grid)
 
@@ -130,10 +135,14 @@ def other_domains():
     show("Alabdulmohsin's 20 curves", "error", "M4's error", "coverage")
     found = {}
     for (domain, *_), curve in pl.read_csv(DATA / "alabdulmohsin_lang.csv").group_by("domain", "task", "model"):
-        (x, y), (beyond, measured) = (curve.filter(is_train=part).select("examples", "loss").to_numpy().T for part in (1, 0))
+        (x, y), (beyond, measured) = (
+            curve.filter(is_train=part).select("examples", "loss").to_numpy().T for part in (1, 0)
+        )
         loss = scaleplan.fit({"tokens": x, "loss": y}, all_rows=True).predict(tokens=beyond)
         error, coverage, *_ = score(loss.low, loss.value, loss.high, measured)
-        found.setdefault(domain, []).append([error, 100 * np.abs(m4_forecast(x, y, beyond) / measured - 1).mean(), coverage])
+        found.setdefault(domain, []).append(
+            [error, 100 * np.abs(m4_forecast(x, y, beyond) / measured - 1).mean(), coverage]
+        )
     for domain, figures in sorted(found.items()):
         show(f"  {domain} ({len(figures)})", *np.mean(figures, axis=0))
     show("  all", *np.concatenate(list(found.values())).mean(axis=0))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from scaleplan.arrays import Floats, Points
+from scaleplan.fitting.bayes.apparent import apparent_traits, has_apparent_traits
 from scaleplan.fitting.coordinates import Coordinates
 from scaleplan.laws.law import Law
 from scaleplan.laws.traits import Reference, log_sigmoid
@@ -59,9 +60,13 @@ class Chart:
 
     def _describe(self, points: Floats, coefficients: Floats) -> dict[str, Floats]:
         traits, named = self.law.traits, dict(zip(self.law.names, coefficients.T, strict=True))
-        if traits is None:
-            return {self.law.names[index]: values for index, values in zip(self.plain.free, points.T, strict=True)}
         with np.errstate(all="ignore"):
+            if traits is None:
+                own = {f"coordinate {index}": values for index, values in enumerate(points.T)}
+                apparent = (
+                    apparent_traits(self.law, coefficients, self.reference) if has_apparent_traits(self.law) else {}
+                )
+                return {**own, **apparent}
             if self.traits:
                 described = dict(zip(traits.names, points.T, strict=True))
             else:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from scaleplan.arrays import Floats
+from scaleplan.fitting.bayes.apparent import has_apparent_traits
 from scaleplan.fitting.bayes.chart import Chart
 from scaleplan.fitting.bayes.constants import Constants
+from scaleplan.laws.traits import TILT
 
 Beliefs = Mapping[str, tuple[float, float]]
 """A mean and a spread for some of a chart's quantities."""
@@ -47,12 +49,12 @@ class Priors:
         else:
             reach = np.where(chart.plain.is_scale, 20.0, 3 * np.maximum(np.abs(near), 0.3))
             spreads = np.minimum(reach, (chart.high - chart.low) / 2)
-            self._base = dict(zip(chart.quantities, zip(near.tolist(), spreads.tolist(), strict=True), strict=True))
+            own = zip(chart.quantities, zip(near.tolist(), spreads.tolist(), strict=True), strict=False)
+            self._base = dict(own) | ({"tilt": (TILT.usual, TILT.spread)} if "tilt" in chart.quantities else {})
 
     def stating(self, beliefs: Beliefs, odds: float = 1.0) -> Prior:
         """The wide prior, but for those of `beliefs` that the law has a quantity for."""
-        known = {**_WIDE, **beliefs} if self.chart.law.traits else {}
-        stated = {name: belief for name, belief in known.items() if name in self.chart.quantities}
+        stated = {name: belief for name, belief in {**_WIDE, **beliefs}.items() if name in self.chart.quantities}
         replaced = {_STANDS_FOR.get(name) for name in stated}
         stated = {name: belief for name, belief in {**self._base, **stated}.items() if name not in replaced}
         mean, spread = np.array([stated.get(name, (0.0, np.inf)) for name in self.chart.quantities]).T
@@ -67,7 +69,7 @@ class Priors:
         It describes size and data growing together, so a curve in either alone, or in anything else, gets none.
         """
         law, constants = self.chart.law, self.constants
-        if law.traits is None or not (law.inputs == ("flops",) or len(law.inputs) > 1):
+        if not (law.traits or has_apparent_traits(law)) or not (law.inputs == ("flops",) or len(law.inputs) > 1):
             return []
         exponent, spread = constants.exponent
         if law.inputs == ("flops",):

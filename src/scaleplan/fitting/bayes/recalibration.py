@@ -82,7 +82,8 @@ def _drifts(chart: Chart, origin: Floats, model: Marginal) -> list[Prior]:
             [_DRIFT.get(name, _OTHER_DRIFT) if name in traits.names else np.inf for name in chart.quantities]
         )
     else:
-        spread = np.where(chart.plain.is_scale, 0.5, _OTHER_DRIFT * np.maximum(np.abs(origin), 0.05))
+        spread = np.full(len(mean), np.inf)
+        spread[: chart.size] = np.where(chart.plain.is_scale, 0.5, _OTHER_DRIFT * np.maximum(np.abs(origin), 0.05))
     is_level = np.array(chart.quantities) == "level"
     return [Prior(mean, 1 / (spread * np.where(is_level, level, other)), odds) for level, other, odds in _CHANGES]
 

@@ -18,6 +18,7 @@ from scaleplan.fitting.discrepancy import Discrepancy, choose_knots, place
 _KNOTS = 32
 _USUAL_SLOPE = 0.09  # of log loss, as N and D grow together
 _STEEPEST_SLOPE = 0.2  # beyond language models: here heights in log loss are rescaled, or every run would be discounted
+_STIFF_LAW = 2.0  # real runs stray this much farther from a law with no floor, or with no coupling
 _SHORT_TABLE = 8
 _AMPLITUDE_STEPS = np.array([0.5, 1.0, 2.0])
 
@@ -68,6 +69,8 @@ def terrain_around(chart: Chart, seen: Observations, pilot: Floats, constants: C
     knots = choose_knots(place(law, seen.points, lengths), scale**-1.5, _KNOTS)
     discrepancy = Discrepancy(lengths, *knots, coefficients[0], best_log_loss, constants.growth * flatten)
     amplitude = constants.amplitude * max(1.0, slope / _USUAL_SLOPE)
+    if "headroom" not in chart.quantities or (len(law.inputs) > 1 and "coupling" not in chart.quantities):
+        amplitude *= _STIFF_LAW
     return Terrain(pilot, discrepancy, scale, error_features(chart, seen, discrepancy, constants), amplitude)
 
 

@@ -388,3 +388,23 @@ def test_every_row_is_either_kept_or_named(data):
     assert set(runs.rows) == set(range(1, len(rows) + 1)) - named - empty
     for name in {"params", "tokens", "loss", "flops", "unique_tokens"} & set(runs.table.columns):
         assert np.all(np.isfinite(runs[name]) & (runs[name] > 0))
+
+
+def test_bare_columns_that_tick_like_logs_are_logs():
+    rows = without([point for run in six_runs() for point in curve(run, 100)], "run", "step")
+    assert_holds(read_runs(rows), six_runs(), ["params", "tokens", "loss"])
+    assert count_runs(read_runs(rows[:100])) == 100
+
+
+@pytest.mark.parametrize(("column", "usual", "code"), [("finished", True, "unfinished"), ("Diverged", 0, "diverged")])
+def test_a_flag_marks_a_run_as_a_status_does(column, usual, code):
+    rows = ladder(**{column: usual})
+    rows[4][column] = type(usual)(not usual)
+    assert found(read_runs(rows)) == {code: [5]}
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("dataset", ["c4", " C4"]), ("vocab_size", [50257, 50304]), ("recipe", ["fit", "holdout"])]
+)
+def test_one_kind_in_two_spellings_is_no_mixture(name, values):
+    assert len(read_runs([row | {name: values[index % 2]} for index, row in enumerate(ladder())])) == 12

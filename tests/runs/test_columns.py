@@ -24,7 +24,6 @@ HEADERS = {
         "model.n_params",
         "params.num_params",
         "Number of parameters",
-        "param_count",
         "Parameters (N)",
         "config/total_params",
     ],
@@ -282,3 +281,32 @@ def test_further_options_apply_to_runs():
     assert len(read_runs(runs, all_rows=True)) == 10
     again = read_runs(runs.take(runs["params"] < 1e8), column={"loss": "other"})
     assert (again.rows.tolist(), set(again["loss"])) == ([1, 2, 3], {2.5})
+
+
+@pytest.mark.parametrize("cell", ["10^23", "1 \u00d7 10\u00b2\u00b3", "10\u00b2\u00b3", "\uff11e23", "~1e23 FLOPs"])
+def test_typeset_numbers(cell):
+    assert read_runs({"flops": [cell], "loss": [2]})["flops"][0] == 1e23
+
+
+def test_a_letter_after_a_name_is_not_always_a_unit():
+    runs = read_runs({"params": 1e6, "d_k": 64, "loss_b": 2.5})
+    assert ("tokens" in runs, runs["loss"][0]) == (False, 2.5)
+
+
+def test_a_stated_batch_counts_sequences_where_their_length_is_stated_too():
+    for assume in ({"batch_size": 512, "context": 2048}, {"batch_size": 2**20, "context": 2048}, {"batch_size": 2**20}):
+        assert read_runs({"step": 10, "loss": 3}, assume=assume)["tokens"][0] == 10 * 2**20
+
+
+def test_batch_size_is_in_tokens_or_absent(tmp_path):
+    runs = read_runs(ladder(batch_size=64), where={"batch_size": 64})
+    assert "batch_size" not in runs
+    with pytest.raises(InputError, match="--assume context="):
+        runs.numbers("batch_size")
+    read_runs(ladder(batch_size=64, batch_size_tokens=4096), where={"batch_size": 64}).save(tmp_path / "runs.csv")
+    assert set(read_runs(tmp_path / "runs.csv")["batch_size"]) == {4096}
+
+
+def test_an_assumption_that_the_table_overrules_is_named():
+    assert "assumed" in found(read_runs(ladder(), assume={"params": "1B"}))
+    assert set(read_runs(ladder()[:3], assume={"params": "1B"}, column={"params": ""})["params"]) == {1e9}

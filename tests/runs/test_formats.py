@@ -40,6 +40,8 @@ FORMS = {
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "trailing separators in rows": LINES[0] + "\n" + ",\n".join(LINES[1:]) + ",\n",
     "empty first column": "".join(f",{line}\n" for line in LINES),
+    "totals": CLEAN + "Total,5475000000,200750000000,38.1\n",
+    "json lines with a comment": "// ladder\r" + "\r".join(map(json.dumps, ROWS)),
     "header again": "\n".join([*LINES[:5], LINES[0], *LINES[5:]]),
     "markdown": "\n".join(f"| {line.replace(',', ' | ')} |" for line in [LINES[0], "---,---:,---,---", *LINES[1:]]),
     "header case": "\n".join([" Run Name ,PARAMS,Tokens ,  Final  Loss", *LINES[1:]]),

@@ -60,3 +60,9 @@ def test_a_text_file_of_too_many_rows(tmp_path, monkeypatch, separator):
 def test_a_wide_header_over_many_short_rows(tmp_path):
     (tmp_path / "runs.csv").write_text("loss," + ",".join(f"c{index}" for index in range(5000)) + "\n1" * 1_000_000)
     assert "cells" in refusal(tmp_path / "runs.csv")
+
+
+def test_a_workbook_that_shows_one_long_string_many_times(tmp_path):
+    with Workbook(tmp_path / "runs.xlsx") as book:
+        book.add_worksheet().write_column("A1", ["x" * 32_000] * 40_000)
+    assert "limit of 1 GB" in refusal(tmp_path / "runs.xlsx")

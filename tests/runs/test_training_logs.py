@@ -81,7 +81,7 @@ def trained(tmp_path_factory):
             eval_steps=2,
             logging_steps=5,
             save_steps=6,
-            include_num_input_tokens_seen="all",
+            include_num_input_tokens_seen="all" if width == 8 else "no",
             report_to="tensorboard",
             use_cpu=True,
             disable_tqdm=True,

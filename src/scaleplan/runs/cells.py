@@ -94,7 +94,8 @@ def _scaled(values: pl.Series, scale: float) -> pl.Series:
     if scale == 1:
         return values
     # 124.4 million is a whole number, which the bare product misses in its last digit.
-    product = values.to_numpy() * scale
+    with np.errstate(over="ignore"):
+        product = values.to_numpy() * scale
     whole = np.rint(product)
     exact = np.where(np.isclose(product, whole, rtol=4e-16, atol=0), whole, product)
     return pl.Series(values.name, exact).set(values.is_null(), None)
@@ -102,7 +103,10 @@ def _scaled(values: pl.Series, scale: float) -> pl.Series:
 
 def _readings(cells: pl.Series, scale: float) -> pl.DataFrame:
     """Each cell's value with a point as the decimal mark, and with a comma; null where that reading is impossible."""
-    text = cells.str.strip_chars().str.to_lowercase().str.replace_all("\u2212", "-", literal=True)
+    # Raised digits are an exponent, which normalising would lose.
+    text = cells.str.replace(r"(\d)([\u207b\u2070\u00b9\u00b2\u00b3\u2074-\u2079])", "$1^$2").str.normalize("NFKC")
+    text = text.str.strip_chars().str.to_lowercase().str.replace_all("\u2212", "-", literal=True)
+    text = text.str.replace(r"^10\^", "1e")
     digits, exponent, suffix = text.str.extract_groups(_WRITTEN).struct.unnest()
     power = exponent.cast(pl.Int64).fill_null(0) + suffix.replace_strict(headers.POWERS, default=0)
     special = text.cast(pl.Float64, strict=False)

@@ -77,12 +77,15 @@ def _counted_along_logs(sheet: Sheet) -> Sheet:
 def _batch_size(sheet: Sheet, options: Options) -> Sheet:
     """`batch_size` is in tokens. A batch whose sequences are of unknown length stays `batch_sequences`."""
     if "batch_size" in sheet:
-        return sheet
+        header = sheet.origins["batch_size"]
+        in_tokens = "tok" in header.lower() or _counts_tokens(sheet, "batch_size")
+        if in_tokens or "context" not in sheet or "batch_sequences" in sheet:
+            return sheet
+        return _product(sheet.rename("batch_size", "batch_sequences"), "batch_size", "batch_sequences", "context")
     if "batch_sequences" in sheet:
         header = sheet.header("batch_sequences")
-        if "batch_sequences" not in options.column and _counts_tokens(sheet):
-            origins = {"batch_size" if name == "batch_sequences" else name: was for name, was in sheet.origins.items()}
-            return replace(sheet, table=sheet.table.rename({"batch_sequences": "batch_size"}), origins=origins)
+        if "batch_sequences" not in options.column and _counts_tokens(sheet, "batch_sequences"):
+            return sheet.rename("batch_sequences", "batch_size")
         whole = {"global", "total", "effective"}.intersection(headers.words(header)) or "micro_batch" in sheet
         stated = "batch_sequences" in options.column or "batch_sequences" in sheet.derived
         if not (whole or stated) and "accumulation" in sheet and (sheet["accumulation"] > 1).any():
@@ -98,8 +101,8 @@ def _batch_size(sheet: Sheet, options: Options) -> Sheet:
     return _product(sheet, "batch_size", "micro_batch", *accumulation, "devices", "context")
 
 
-def _counts_tokens(sheet: Sheet) -> bool:
-    batch = sheet["batch_sequences"]
+def _counts_tokens(sheet: Sheet, column: str) -> bool:
+    batch = sheet[column]
     if "tokens" in sheet and "step" in sheet:
         ratio = (sheet["tokens"].head(1000) / sheet["step"].head(1000) / batch.head(1000)).drop_nans().median()
         if isinstance(ratio, float) and 0.9 < ratio < 1.1:
@@ -123,8 +126,7 @@ def _product(sheet: Sheet, name: str, *factors: str) -> Sheet:
 
 def _params(sheet: Sheet) -> Sheet:
     if "params" not in sheet and "active_params" in sheet:
-        origins = {"params" if name == "active_params" else name: was for name, was in sheet.origins.items()}
-        return replace(sheet, table=sheet.table.rename({"active_params": "params"}), origins=origins)
+        return sheet.rename("active_params", "params")
     if "params" in sheet and (convention := headers.param_count(sheet.origins["params"])):
         return sheet.derive("param_count", pl.lit(convention), f"the header {sheet.origins['params']}")
     return sheet

@@ -24,7 +24,7 @@ NUMBERS = {
     f"{_NON_EMBEDDING} modelsize size n",
     "tokens": "tokens tokensseen seentokens inputtokensseen tokenstrained trainedtokens consumedtokens tokensconsumed "
     "consumedtraintokens tokensprocessed processedtokens totaltokens tokenstotal trainingtokens traintokens "
-    "totaltrainingtokens totaltraintokens tokencount token toks datasetsize datasize d",
+    "totaltrainingtokens totaltraintokens tokencount token toks datasetsize datasize data d",
     "flops": "flops flop totalflops trainingflops trainflops totaltrainingflops totaltrainflops compute "
     "trainingcompute traincompute totalcompute computeflops computebudget flopbudget flopsbudget c",
     "unique_tokens": "uniquetokens tokensunique uniquedata",
@@ -50,6 +50,8 @@ LABELS = {
     "run_id": "runid runuuid",
     "seed": "seed randomseed torchseed rngseed",
     "status": "status state runstatus runstate",
+    "finished": "finished isfinished completed iscompleted complete done",
+    "diverged": "diverged isdiverged hasdiverged",
     "recipe": "recipe",
     "schedule": "schedule lrschedule lrscheduler lrschedulertype lrscheduletype scheduler lrdecaystyle",
     "param_count": "paramcount paramcounting paramconvention",
@@ -124,6 +126,8 @@ def meaning(header: str) -> str | None:
     if squash(leaf) in ("name", "size", "state", "n", "d", "c") and squash(prefix) not in ("", "run"):
         leaf = header
     unbracketed = re.sub(r"\s*\((?:[NDC]|count|tokens|sequences|flops?)\)\s*$", "", leaf, flags=re.IGNORECASE)
+    if re.fullmatch(r"[ndc]_\w", leaf):
+        return None  # `d_k` is a width, not thousands of tokens
     for written in (header, leaf, unbracketed):
         name = _split_unit(written)[0].replace("parameter", "param")
         for candidate in (name, *(name.removeprefix(start) for start in ("numberof", "noof", "num", "nb", "n"))):

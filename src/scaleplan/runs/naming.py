@@ -18,15 +18,17 @@ _RESERVED = {headers.squash(name) for name in STANDARD if name != "perplexity"}
 
 # These also head labels, such as a size called "small", so they count only above numbers.
 _ONLY_IF_NUMERIC = {"size", "modelsize", "paramcount", "compute", "token", "datasetsize", "datasize", "context", "gpus"}
-_ONLY_IF_NUMERIC |= {"devices", "batch", "n", "d", "c"}
+_ONLY_IF_NUMERIC |= {"devices", "batch", "data", "n", "d", "c"}
 # These may be something else, such as a width d, so they count only where the table cannot do without them.
-_LAST_RESORT = {"size", "datasetsize", "datasize", "n", "d", "c"}
+_LAST_RESORT = {"size", "datasetsize", "datasize", "data", "n", "d", "c"}
 
 
 def name_columns(sheet: Sheet, options: Options) -> Sheet:
     """Rename the columns that are recognised or that the user mapped, and record their origins."""
     chosen = _mapped_by_user(sheet, options)
     ignored = {name for name, header in options.column.items() if not header}
+    if "batch_size" in sheet and "batch_sequences" in sheet:
+        chosen.setdefault("batch_size", "batch_size")  # as `Runs.save` writes them
     free = [header for header in sheet.table.columns if header not in chosen.values()]
     free = [header for header in free if header in STANDARD or header not in options.inputs]
     meanings = {header: name for header in free if (name := headers.meaning(header))}

@@ -73,9 +73,9 @@ def _equals(column: pl.Series, value: str) -> Bools:
         tolerance = 1e-7 * abs(number) * column.dtype.is_float()
         return ((column.cast(pl.Float64) - number).abs().to_numpy() <= tolerance).astype(bool)
     text = column.cast(pl.String).str.strip_chars()
-    same = (text == value).fill_null(False)
-    if not same.any():
-        same = ((text.str.to_lowercase() == value.lower()) | (text.cast(pl.Float64, strict=False) == number)).fill_null(
-            False
-        )
-    return same.to_numpy()
+    same = (text.str.to_lowercase() == value.lower()).fill_null(False)
+    return (
+        (same if same.any() else (text.cast(pl.Float64, strict=False) == number) & bool(np.isfinite(number)))
+        .fill_null(False)
+        .to_numpy()
+    )

@@ -41,11 +41,9 @@ class Sheet:
         return self.table.get_column(name)
 
     def find(self, name: str) -> str | None:
-        """The column that a user means by `name`: as it is called now or was in the source, in any case or spacing."""
-        if name in self:
-            return name
-        known = {header: column for column, header in self.origins.items() if column in self}
-        known |= {column: column for column in self.table.columns}
+        """The column that a user means: by its header in the source or its present name, in any case or spacing."""
+        known = {column: column for column in self.table.columns}
+        known |= {header: column for column, header in self.origins.items() if column in self}
         alike = [column for header, column in known.items() if squash(header) == squash(name) != ""]
         return known.get(name) or next(iter(alike), None)
 
@@ -77,6 +75,11 @@ class Sheet:
 
     def with_columns(self, *columns: pl.Series | pl.Expr) -> Self:
         return replace(self, table=self.table.with_columns(columns)) if columns else self
+
+    def rename(self, old: str, new: str) -> Self:
+        origins = {new if name == old else name: origin for name, origin in self.origins.items()}
+        derived = frozenset(new if name == old else name for name in self.derived)
+        return replace(self, table=self.table.rename({old: new}), origins=origins, derived=derived)
 
     def derive(self, name: str, values: pl.Expr, formula: str) -> Self:
         """Work out a column, or only its blanks where the source has it."""

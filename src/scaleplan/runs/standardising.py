@@ -55,7 +55,7 @@ def _typed(sheet: Sheet, options: Options) -> Sheet:
 
 
 def _standard_numbers(sheet: Sheet, name: str, decimal: str | None) -> pl.Series:
-    scale = headers.scale(sheet.origins[name], mapped=True)
+    scale = headers.scale(sheet.origins[name], mapped=name not in ("loss", "perplexity"))
     try:
         # In one piece, NumPy can read a column with no copy.
         return cells.numbers(sheet, name, decimal, scale).rechunk()
@@ -107,8 +107,10 @@ def _assumed(sheet: Sheet, options: Options) -> Sheet:
 def _with_inputs(sheet: Sheet, options: Options) -> Sheet:
     """Give the law's inputs their own names, as numbers, or say what is missing."""
     for name in options.inputs:
+        if name in headers.LABELS and name != "seed":
+            raise InputError(f"A law's input cannot be called {name}, which labels runs. Give it another name.")
         if name in NUMERIC and name not in sheet:
-            raise InputError(f"{sheet.places} has no column for {name}. {sheet.inventory()} {_remedy(sheet, name)}")
+            raise InputError(f"{sheet.places} has no column for {name}. {sheet.inventory()} {remedy_for(sheet, name)}")
         if name not in NUMERIC:
             column = sheet.require(name, f"Say which it is with --column {name}=HEADER.")
             header = sheet.header(column)
@@ -117,7 +119,7 @@ def _with_inputs(sheet: Sheet, options: Options) -> Sheet:
     known = [name for name in SCALES if name in sheet]
     if options.inputs or len(known) > 1:
         return sheet
-    remedies = " ".join(_remedy(sheet, name) for name in ("params", "tokens") if name not in sheet)
+    remedies = " ".join(remedy_for(sheet, name) for name in ("params", "tokens") if name not in sheet)
     if not known:
         raise InputError(f"{sheet.places} has no column for params, tokens or flops. {sheet.inventory()} {remedies}")
     if sheet.table.width > 2:
@@ -127,7 +129,10 @@ def _with_inputs(sheet: Sheet, options: Options) -> Sheet:
     return sheet
 
 
-def _remedy(sheet: Sheet, name: str) -> str:
+def remedy_for(sheet: Sheet, name: str) -> str:
+    """How to supply a standard column that the source lacks."""
+    if name == "batch_size" and "batch_sequences" in sheet:
+        return "Its batches count sequences. State their length, as in --assume context=2048."
     if name == "tokens" and "step" in sheet:
         missing = "--assume batch_size=4M, the tokens in one step"
         if "batch_sequences" in sheet:

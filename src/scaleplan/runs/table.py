@@ -10,13 +10,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scaleplan.arrays import Bools, Floats, Ints
+from scaleplan.errors import InputError
 from scaleplan.files import PathLike
 from scaleplan.finding import Finding
 from scaleplan.result import Result
 from scaleplan.runs import cells, grouping, headers
+from scaleplan.runs.naming import STANDARD
 from scaleplan.runs.options import Options
 from scaleplan.runs.places import Places
 from scaleplan.runs.sheet import Sheet
+from scaleplan.runs.standardising import remedy_for
 
 
 class Provenance(NamedTuple):
@@ -55,18 +58,26 @@ class Runs(Result):
         return self.table.height
 
     def __contains__(self, name: str) -> bool:
-        return self.sheet.find(name) is not None
+        return name in self.table or (name not in STANDARD and self.sheet.find(name) is not None)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """A column by its standard name, or by its header in the source."""
-        return self.table[self.sheet.require(name)].to_numpy()
+        return self.table[self._column(name)].to_numpy()
 
     def numbers(self, name: str) -> Floats:
         """A column as floats, with NaN for blanks. `7B`, `41%` and a unit in the header are understood."""
-        column = self.sheet.require(name)
+        column = self._column(name)
         decimal = self.provenance.options.decimal if self.provenance else None
         scale = 1.0 if column in self.origins else headers.scale(column)
         return cells.numbers(self.sheet, column, decimal, scale).to_numpy()
+
+    def _column(self, name: str) -> str:
+        """A standard name has its standard meaning, whatever the source meant by it."""
+        if name in self.table:
+            return name
+        if name in STANDARD:
+            raise InputError(f"{self.source} has no column for {name}. {remedy_for(self.sheet, name)}")
+        return self.sheet.require(name)
 
     @cached_property
     def sheet(self) -> Sheet:

@@ -1,5 +1,7 @@
 """Points from the middle of a run. Before the learning rate has decayed, a loss is higher than a finished run's."""
 
+from typing import Literal
+
 import numpy as np
 import polars as pl
 
@@ -33,14 +35,12 @@ def keep_or_leave_out(review: Review) -> None:
     elif midway.any() and choice == "auto":
         decaying = (midway & _decays(review, midway)).any()
         ends = int(review.finals.sum())
-        review.report(
-            midway,
-            "checkpoints-kept",
-            f"Kept {{rows}}: checkpoints before the end of a run, since the ends of {counted(ends, 'run')} are too few "
-            f"or too alike to fit. {'As' if decaying else 'If'} the learning rate had yet to decay, they lie above "
-            "a finished run's loss. Add finished runs of other lengths.",
-            "warning" if decaying or ends < ENOUGH_RUNS else "note",
-        )
+        doubt = "They are sound if each ends a cooldown, but lie too high if the learning rate had yet to decay."
+        if decaying:
+            doubt = "The learning rate had yet to decay, so they lie too high. Add finished runs of other lengths."
+        reason = f"points before the end of a run, since the ends of {counted(ends, 'run')} are too few or too alike"
+        severity: Literal["note", "warning"] = "warning" if decaying or ends < ENOUGH_RUNS else "note"
+        review.report(midway, "checkpoints-kept", f"Kept {{rows}}: {reason}. {doubt}", severity)
     shared = review.kept & (grouping.count(review.runs, review.kept) > 1)
     if shared.any():
         runs = counted(int(np.count_nonzero(np.bincount(review.runs[shared]))), "run")

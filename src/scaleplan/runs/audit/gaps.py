@@ -8,6 +8,9 @@ from scaleplan.runs.audit.review import FURTHER_INPUTS, Review
 from scaleplan.runs.places import quoted
 from scaleplan.runs.sheet import Sheet
 
+LARGEST = 1e100
+"""Far past any run, and small enough for a product of three to be a float."""
+
 SETTINGS = ("lr", "batch_size", "batch_sequences", "context", "planned_steps", "planned_tokens", "experts")
 
 
@@ -17,9 +20,9 @@ def refuse_impossible(review: Review) -> None:
         if name not in sheet:
             continue
         values = review.numbers(name)
-        if values.min() > 0 and values.max() < np.inf:
+        if values.min() > 1 / LARGEST and values.max() < LARGEST:
             continue
-        bad = (values <= 0) | (np.isinf(values) & (name != "loss"))
+        bad = (values <= 1 / LARGEST) | ((values >= LARGEST) & (name != "loss"))
         if name in ("tokens", "flops"):
             bad &= ~((values == 0) & _may_be_a_start(review))
         if bad.any():

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from scaleplan.arrays import Bools, Ints
+from scaleplan.arrays import Bools, Floats, Ints
 from scaleplan.runs import grouping
 from scaleplan.runs.audit.review import Review
 
@@ -34,7 +34,7 @@ def leave_out_duplicates(review: Review) -> None:
 def tell_runs_apart(review: Review) -> None:
     """Rows are one run where they share a name, a size and settings; with no name, where they read as one log."""
     sheet = review.sheet
-    if not review.clock or not ("run" in sheet or "step" in sheet):
+    if not review.clock or not ("run" in sheet or "step" in sheet or _may_hold_bare_logs(review)):
         return
     if "run" in sheet and not _repeats(sheet["run"].hash().to_numpy(), review.kept):
         return
@@ -70,13 +70,28 @@ def _size(review: Review) -> str | pl.Series:
 
 
 def _has_steps(review: Review, runs: Ints) -> Bools:
-    """Whether the steps count up with the tokens, as they do in one run."""
+    """Whether the steps count up with the tokens, as they do in one run, or the tokens tick as evenly as steps."""
     if "step" not in review.sheet:
-        return np.zeros(len(runs), dtype=bool)
+        ticking = grouping.count(runs, _ticks(review.time)) > 0.8 * grouping.count(runs, review.kept)
+        return ticking & _may_hold_bare_logs(review)
     step = review.numbers("step")
     known = review.kept & np.isfinite(step)
     last = grouping.most(runs, review.time, known) == review.time
     return grouping.most(runs, step, known & last) >= grouping.most(runs, step, known)
+
+
+def _may_hold_bare_logs(review: Review) -> bool:
+    """Nobody trains several sizes apart at each of 25 evenly spaced lengths. The first rows tell, at no cost."""
+    start = review.time[:LONG_LOG]
+    if len(review.scales) < 2 or len(start) < LONG_LOG or not _ticks(start)[2:].all():
+        return False
+    return bool(start[0] <= 1.01 * (start[1] - start[0]) and review.sheet["params"].n_unique() > 1)
+
+
+def _ticks(time: Floats) -> Bools:
+    """Rows that come as long after the last as that one did."""
+    gaps = np.diff(time, prepend=[np.nan, np.nan])
+    return np.abs(gaps[1:] - gaps[:-1]) < 0.001 * gaps[1:]
 
 
 def _repeats(values: np.ndarray, among: Bools) -> bool:

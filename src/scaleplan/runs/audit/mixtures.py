@@ -20,6 +20,7 @@ KINDS = {
     "kinds of loss": "losskind losstype evalset evaldataset",
 }
 _KIND_OF = {name: kind for kind, names in KINDS.items() for name in names.split()}
+_ROLES = {"fit", "holdout", "held-out", "heldout", "target", "extra", "rerun", "pilot", "ladder", "extrapolation"}
 
 FEWEST_PAIRS = 4
 CLEAR_DIFFERENCE = 0.01
@@ -35,7 +36,7 @@ def refuse_named(review: Review) -> None:
     for name, kind in kinds.items():
         values = measured[name].unique(maintain_order=True)
         values = values.filter(~cells.blank(values))
-        if len(values) < 2:
+        if _one_kind(name, values):
             continue
         stated = measured.filter(pl.col(name).is_in(values.implode()))
         labels_sizes = kind == RECIPES and "params" in stated and _follows(stated, "params", [name])
@@ -51,7 +52,7 @@ def refuse_named(review: Review) -> None:
 def refuse_unnamed(review: Review) -> None:
     """Any other text column whose values give consistently different losses at the same size and tokens."""
     names = [name for name in _undeclared(review) if review.sheet[name].dtype == pl.String and not _kind(name)]
-    names = [name for name in names if name not in ("run", "run_id", "status", "seed")]
+    names = [name for name in names if name not in ("run", "run_id", "status", "finished", "diverged", "seed")]
     if not names:
         return
     key = review.keys(review.cells, "lr", "batch_size", "batch_sequences", *_declared(review))[review.finals]
@@ -63,6 +64,16 @@ def refuse_unnamed(review: Review) -> None:
         if _differs(table.with_columns(value=values).drop_nulls()):
             evidence = " At equal sizes and tokens their losses differ consistently."
             raise _refusal(review, name, "kinds of run", values.unique(maintain_order=True).drop_nulls(), evidence)
+
+
+def _one_kind(name: str, values: pl.Series) -> bool:
+    """Values that differ only in spelling or padding, or that give amounts or roles."""
+    spellings = {str(value).strip().lower() for value in values.head(1000)}
+    if len(spellings) < 2 or spellings <= _ROLES:
+        return True
+    if values.dtype.is_numeric() and "vocab" in name.lower():
+        return bool(np.ptp(values.to_numpy()) < 0.02 * values.to_numpy().max())
+    return name.lower() == "data" and cells.looks_numeric(values)
 
 
 def _differs(table: pl.DataFrame) -> bool:

@@ -41,7 +41,7 @@ def rate_left(review: Review) -> Floats | None:
 
 def leave_out_unfinished(review: Review) -> None:
     remedy = "Finish it, or add --all-rows to take it as it is."
-    diverged = review.finals & _marked(review, DIVERGED)
+    diverged = review.finals & (_marked(review, DIVERGED) | _marked(review, "^(true|yes|y|1|1.0)$", "diverged"))
     review.blew_up |= diverged
     review.leave_out(diverged, "diverged", "marked as diverged.")
     if (share := share_done(review)) is not None:
@@ -50,7 +50,8 @@ def leave_out_unfinished(review: Review) -> None:
             low, high = (f"{bound:.0%}" for bound in (share[short].min(), share[short].max()))
             reached = low if low == high else f"{low} to {high}"
             review.leave_out(short, "unfinished", f"stopped at {reached} of the planned length. {remedy}")
-    stopped = review.finals & _marked(review, STOPPED) & ~_seen_to_finish(review)
+    stopped = _marked(review, STOPPED) | _marked(review, "^(false|no|n|0|0.0)$", "finished")
+    stopped = stopped & review.finals & ~_seen_to_finish(review)
     review.leave_out(stopped, "unfinished", f"marked as stopped or still running. {remedy}")
     if (left := rate_left(review)) is not None and (known := review.finals & np.isfinite(left)).any():
         usual = grouping.middle(left[known])
@@ -74,10 +75,10 @@ def _seen_to_finish(review: Review) -> Bools:
     return np.zeros_like(review.kept) if share is None else share >= NEARLY_DONE
 
 
-def _marked(review: Review, pattern: str) -> Bools:
-    if "status" not in review.sheet:
+def _marked(review: Review, pattern: str, column: str = "status") -> Bools:
+    if column not in review.sheet:
         return np.zeros_like(review.kept)
-    status = review.sheet["status"]
+    status = review.sheet[column]
     states = status.unique().drop_nulls()
     matching = states.filter(states.str.to_lowercase().str.contains(pattern))
     if matching.is_empty():

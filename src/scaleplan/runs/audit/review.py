@@ -47,7 +47,8 @@ class Review:
 
     @cached_property
     def time(self) -> Floats:
-        return self.numbers(self.clock) if self.clock else np.ones(len(self.sheet))
+        time = self.numbers(self.clock) if self.clock else np.ones(len(self.sheet))
+        return np.nan_to_num(time) if self.clock == "step" else time
 
     @property
     def finals(self) -> Bools:
@@ -58,7 +59,7 @@ class Review:
         """Equal for rows of one group, size and token count. Batches round the tokens, so 1% counts as equal."""
         exact = [name for name in self.inputs if name != self.clock]
         with np.errstate(all="ignore"):
-            return self.keys(*self.by, *exact, np.rint(np.log(self.time) * 100))
+            return self.keys(*self.by, *exact, "context", np.rint(np.log(self.time) * 100))
 
     def numbers(self, name: str) -> Floats:
         """A standard column, with NaN for blanks."""

@@ -24,8 +24,7 @@ def read_file(path: Path | None, options: Options) -> Sheet:
 
             return read_workbook(content, options.sheet)
         content = content.as_text()
-        start = b"".join(content.head[:1000].removeprefix(b"\xef\xbb\xbf").split())
-        if start.startswith((b"{", b"[{", b"[[", b"[]")):
+        if _is_json(content.head):
             from scaleplan.runs.formats.records import read_json
 
             return read_json(content)
@@ -34,3 +33,10 @@ def read_file(path: Path | None, options: Options) -> Sheet:
         raise content.damaged(error) from error
     except OSError as error:
         raise InputError(f"Cannot read {content.name}: {error}.") from error
+
+
+def _is_json(head: bytes) -> bool:
+    """By the first line that is neither a comment nor a Markdown fence."""
+    lines = head[:4000].removeprefix(b"\xef\xbb\xbf").splitlines()
+    start = b"".join(b"".join(line for line in lines if not line.startswith((b"#", b"//", b"```"))).split())
+    return start.startswith((b'{"', b"{'", b"{}", b"[{", b"[[", b"[]"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from scaleplan.runs import headers
@@ -9,6 +10,8 @@ from scaleplan.runs.sheet import Sheet
 
 HEADER_ROWS = 50
 """How far down the header is looked for."""
+
+_TOTALS = {"total", "totals", "grand total", "sum", "average", "avg", "mean", "median"}
 
 
 def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, tuple[int, int]]:
@@ -57,4 +60,14 @@ def without_remarks(sheet: Sheet) -> Sheet:
         rule = pl.all_horizontal(pl.col(name).str.contains(r"^\s*:?[-=]{3,}:?\s*$") for name in names)
         marked = sheet.table.select((again | rule).fill_null(False)).to_series().to_numpy()
         sheet = sheet.report("remark", "Left out {rows}: a rule, or the header again.", marked).take(~marked)
-    return sheet
+    return _without_totals(sheet)
+
+
+def _without_totals(sheet: Sheet) -> Sheet:
+    """A sheet may end in rows of totals or means."""
+    ending = sheet.table[-3:, :1].rows()
+    totals = [isinstance(row[0], str) and row[0].strip(" :").lower() in _TOTALS for row in ending if row]
+    if not any(totals):
+        return sheet
+    marked = np.concatenate([np.zeros(len(sheet) - len(totals), dtype=bool), totals])
+    return sheet.report("remark", "Left out {rows}: a summary of the other rows.", marked).take(~marked)

@@ -28,6 +28,7 @@ def read_json(content: Content) -> Sheet:
     if len(data) > LARGE and (sheet := _read_large(data, content.name)) is not None:
         return sheet
     text = content.as_text(whole=True).read().decode("utf-8-sig")
+    text = re.sub(r"(?m)^(?:#|//|```).*", "", text.replace("\r\n", "\n").replace("\r", "\n"))
     try:
         return read_frame(_table(json.loads(text), content.name), content.name)
     except json.JSONDecodeError as error:

@@ -37,7 +37,9 @@ def read_workbook(content: Content, wanted: str | None) -> Sheet:
             )
         start, names = found[titles[0]]
         table = book.load_sheet(titles[0], header_row=None, skip_rows=start + 1, schema_sample_rows=None).to_polars()
-    except (BadZipFile, ZlibError, fastexcel.FastExcelError) as error:
+    except InputError:
+        raise
+    except (BadZipFile, ZlibError, EOFError, RuntimeError, ValueError, fastexcel.FastExcelError) as error:
         raise content.damaged(error) from error
     table = pl.DataFrame(dict(zip(unique_names(names), map(whole_numbers, table), strict=False)))
     return without_remarks(Sheet.of(table, content.name, first_row=start + 2))
@@ -57,14 +59,22 @@ def _check_size(data: bytes, name: str) -> None:
         limits.check_bytes(name, sum(member.file_size for member in archive.infolist()))
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(f"{name} is an archive, but not an xlsx workbook. Unpack it, or save it as xlsx or CSV.")
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/") and member.endswith(".xml"):
-                limits.check_shape(name, *_extent(archive.read(member)))
+        # Reading a member also proves that it is no larger than it claims.
+        members = {member: archive.read(member) for member in archive.namelist()}
+    lengths = [len(text) for text in members.get("xl/sharedStrings.xml", b"").split(b"</si>")]
+    for member, xml in members.items():
+        if member.startswith("xl/worksheets/"):
+            limits.check_shape(name, *_extent(xml))
+            # A string is stored once, but laid out for each cell that shows it.
+            if max(lengths) * xml.count(b't="s"') > limits.MOST_BYTES:
+                shown = map(int, re.findall(rb't="s"[^>]*><v>(\d{1,9})', xml))
+                limits.check_bytes(name, sum(lengths[index] for index in shown if index < len(lengths)))
 
 
 def _extent(xml: bytes) -> tuple[int, int]:
     """The reader lays out every cell up to the farthest one, so one stray cell can cost gigabytes."""
-    last_row = re.match(rb'<row [^>]*?r="(\d+)"', xml[xml.rfind(b"<row ") :])
-    far = set(re.findall(rb' r="([A-Z]{2,3})\d', xml))
+    far = set(re.findall(rb' r="([A-Z]{2,6})\d', xml))
     columns = [sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters))) for letters in far]
-    return int(last_row[1]) if last_row else 0, max(columns, default=26)
+    # Shorter row numbers cannot pass a limit, and there are too many of them to read quickly.
+    rows = re.findall(rb' r="[A-Z]+(\d{%d,18})' % (4 if far else 7), xml)
+    return max(map(int, rows), default=0), max(columns, default=26)

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from operator import call
 from pathlib import Path
 
 from scaleplan.errors import InputError, unknown
@@ -15,6 +17,7 @@ from scaleplan.runs.trackers.log import Reader
 from scaleplan.runs.trackers.restarts import join_restarts
 from scaleplan.runs.trackers.tabulating import tabulate
 
+SERVER_CONNECTIONS = 6
 FINDERS: dict[str, Callable[[Path, Sequence[Path]], list[Reader]]] = {
     "wandb": wandb.find,
     "mlflow": mlflow.find,
@@ -28,9 +31,10 @@ def read_address(address: str, options: Options) -> Sheet:
     """Runs on a server: `wandb:entity/project`, or `mlflow:` and a tracking URI."""
     scheme, _, rest = address.partition(":")
     if scheme == "wandb":
-        return _read(wandb.find_on_server(rest.strip("/")), address, options)
+        return _read(wandb.find_on_server(rest.strip("/")), address, options, on_server=True)
     if scheme in ("mlflow", "sqlite"):
-        return _read(mlflow.find_at(rest if scheme == "mlflow" else address), redact(address), options)
+        uri = rest if scheme == "mlflow" else address
+        return _read(mlflow.find_at(uri), redact(address), options, on_server=not uri.startswith("sqlite:"))
     raise InputError(
         f"Cannot read {redact(address)}. Name a W&B project as wandb:ENTITY/PROJECT and an MLflow server as "
         "mlflow:URL, or download the table."
@@ -60,16 +64,26 @@ def read_logs(path: Path, options: Options) -> Sheet | None:
 
 
 def _files_under(folder: Path) -> list[Path]:
-    files = []
-    for parent, folders, names in os.walk(folder):
+    """Links are followed, but no folder is taken twice: W&B links to its latest run."""
+    files, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "site-packages")
         files += [Path(parent, name) for name in sorted(names)]
     return files
 
 
-def _read(readers: Sequence[Reader], source: str, options: Options) -> Sheet:
+def _read(readers: Sequence[Reader], source: str, options: Options, on_server: bool = False) -> Sheet:
+    # Only a server gains from several readers at once, since they wait for it.
+    pool = ThreadPoolExecutor(SERVER_CONNECTIONS)
     try:
-        logs = [read() for read in tracked(readers, len(readers), "Reading runs")]
+        results = pool.map(call, readers) if on_server else map(call, readers)
+        logs = list(tracked(results, len(readers), "Reading runs"))
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or source}: {error.strerror}. Check the path.") from error
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
     return tabulate(join_restarts(logs), source, options)

@@ -1,9 +1,9 @@
 """`Log`: what any tracker knows about one run."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from itertools import islice
+from itertools import chain, islice
 from types import ModuleType
 from typing import Any
 
@@ -29,12 +29,22 @@ class Log:
     damage: str | None = None
     restarted: bool = False
 
-    def record(self, step: int, values: Mapping[str, Any]) -> None:
-        for metric, value in values.items():
-            if type(value) in (float, int) or value in ("NaN", "Infinity", "-Infinity"):
-                self.metrics.setdefault(metric, {})[step] = float(value)
-            elif isinstance(value, dict) and "_type" not in value:
-                self.record(step, {f"{metric}.{key}": inner for key, inner in value.items()})
+    def record(self, steps: Sequence[int], rows: Sequence[Mapping[str, Any]], prefix: str = "") -> None:
+        """Keep the numbers in rows of values. One metric at a time is several times faster than one row at a time."""
+        for metric in dict.fromkeys(chain.from_iterable(rows)):
+            values = {step: row[metric] for step, row in zip(steps, rows, strict=True) if metric in row}
+            if not set(map(type, values.values())) <= {float, int}:
+                # W&B marks its images and histograms with `_type`, and writes NaN as text.
+                nested = [
+                    (step, row[metric])
+                    for step, row in zip(steps, rows, strict=True)
+                    if isinstance(row.get(metric), dict)
+                ]
+                nested = [(step, inner) for step, inner in nested if "_type" not in inner]
+                self.record([step for step, _ in nested], [inner for _, inner in nested], f"{prefix}{metric}.")
+                values = {step: float(value) for step, value in values.items() if _is_number(value)}
+            if values:
+                self.metrics.setdefault(prefix + metric, {}).update(values)
 
     def configure(self, settings: Mapping[Any, Any]) -> None:
         self.settings.update(islice(_leaves(settings, "config."), MOST_SETTINGS))
@@ -46,6 +56,10 @@ class Log:
 
 Reader = Callable[[], Log]
 """A run that has been found but not yet read, so that reading can show progress."""
+
+
+def _is_number(value: object) -> bool:
+    return type(value) in (float, int) or value in ("NaN", "Infinity", "-Infinity")
 
 
 def _leaves(settings: Mapping[Any, Any], prefix: str, depth: int = 6) -> Iterable[tuple[str, object]]:

@@ -49,8 +49,7 @@ def find_at(uri: str) -> list[Reader]:
 
 
 def _log(name: str | None, run_id: str, started: Any, status: str, experiment: str | None) -> Log:
-    family = f"{experiment}/{name or run_id}"
-    return Log(name or run_id, run_id, family, float(started or 0), status.lower(), {"experiment": experiment})
+    return Log(name or run_id, run_id, "mlflow", float(started or 0), status.lower(), {"experiment": experiment})
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Joining the attempts of a run that was restarted."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from scaleplan.runs.trackers.log import Log
@@ -17,7 +17,7 @@ def join_restarts(logs: Iterable[Log]) -> list[Log]:
     for log in sorted(logs, key=lambda log: log.started):
         settings = sorted((key, str(value)) for key, value in log.settings.items() if not _PER_ATTEMPT.search(key))
         family = families.setdefault((log.family or log.id, str(settings)), [])
-        earlier = runs.get(log.id) or next((run for run in reversed(family) if _continues(log, run)), None)
+        earlier = runs.get(log.id) or _continued_by(log, family)
         if earlier is None:
             runs[log.id] = log
             family.append(log)
@@ -26,15 +26,22 @@ def join_restarts(logs: Iterable[Log]) -> list[Log]:
     return list(runs.values())
 
 
-def _continues(later: Log, earlier: Log) -> bool:
-    """Two separate runs begin at the same step. A restart begins within the other's span, or just after."""
-    if not (before := earlier.steps) or not (after := later.steps) or len(before) < 2:
-        return False
-    # Settings are often logged as metrics at step 0, by every attempt.
-    first = next((step for step in after if step > 1), after[0])
-    stride = max(second - step for step, second in pairwise(before))
-    own_stride = next((step - first for step in after if step > first), 0)
-    return max(next((step for step in before if step > 1), 0), own_stride) < first <= before[-1] + stride
+def _continued_by(later: Log, family: Sequence[Log]) -> Log | None:
+    """Separate runs each begin at the beginning. A restart begins within another's span, or just after it."""
+    # Settings are often logged as metrics at the first step, by every attempt.
+    after = [step for step in later.steps if step > 1][:2] if family else []
+    if not after or (len(after) == 2 and after[0] <= after[1] - after[0] + 1):
+        return None
+    for earlier in reversed(family):
+        # Under a new name, it takes a break and settings in common to believe in a restart.
+        broke_off = earlier.status is None or (earlier.status != "finished" and len(earlier.settings) > 1)
+        if (broke_off or earlier.name == later.name) and len(
+            before := [step for step in earlier.steps if step > 1]
+        ) > 1:
+            stride = max(second - first for first, second in pairwise(before))
+            if before[0] < after[0] <= before[-1] + stride:
+                return earlier
+    return None
 
 
 def _extend(run: Log, attempt: Log) -> None:

@@ -75,9 +75,10 @@ def _at_steps(log: Log, metric: str, meaning: str | None, at: Ints) -> pl.Series
     if not values:
         return pl.Series([None] * len(at), dtype=pl.Float64)
     if meaning is None or headers.is_loss(metric) or meaning in ("loss", "perplexity"):
-        return pl.Series(list(map(values.get, at.tolist())), dtype=pl.Float64)
-    steps = np.array(sorted(values))
-    known: Floats = np.array([values[step] for step in steps.tolist()])
+        return pl.Series(list(map(values.get, at.tolist())), dtype=pl.Float64, strict=False)
+    steps, known = np.fromiter(values, np.int64), np.fromiter(values.values(), np.float64)
+    order = np.argsort(steps, kind="stable")
+    steps, known = steps[order], known[order]
     if meaning in _COUNTERS and not log.counts_calls and (len(steps) > 1 or steps[0] > 0):
         return pl.Series(_counter(steps, known, at))
     return pl.Series(known[np.maximum(np.searchsorted(steps, at, side="right") - 1, 0)])

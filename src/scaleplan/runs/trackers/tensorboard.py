@@ -48,7 +48,7 @@ def _read(file: Path, root: Path, is_nested: bool) -> Log:
                 log.configure(_hparams(value.metadata.plugin_data.content))
             elif value.HasField("tensor") and not value.tensor.tensor_shape.dim:
                 tensor = optional("tensorboard.util.tensor_util", "tensorboard").make_ndarray(value.tensor)
-                log.record(step, {prefix + value.tag: tensor.item()})
+                log.record([step], [{value.tag: tensor.item()}], prefix)
     log.metrics.pop("hp_metric", None)
     if is_nested and log.settings and not by_lightning and log.steps in ([], [0]):
         # PyTorch's `add_hparams` writes a run's settings into a folder below it.

@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from scaleplan.errors import InputError
 from scaleplan.runs import limits
 from scaleplan.runs.trackers.folders import run_name
@@ -16,6 +18,7 @@ from scaleplan.runs.trackers.log import Log, Reader
 # `train_loss` is the mean over the whole run, and `total_flos` counts padding and misses attention.
 _NOT_MEASUREMENTS = {"step", "train_loss", "total_flos", "train_runtime", "train_samples_per_second"}
 _NOT_MEASUREMENTS |= {"train_steps_per_second"}
+_EMBEDDING = re.compile(r"(wte|wpe|shared|embed_tokens|embed_in|embed_positions|embeddings?|attention_bias)\.weight$")
 
 
 def is_log(file: Path) -> bool:
@@ -43,15 +46,10 @@ def _read(paths: Sequence[Path], name: str) -> Log:
     try:
         path, state = max(((path, _json(path)) for path in paths[:-3:-1]), key=lambda pair: pair[1]["global_step"])
         log = Log(name, str(run_folder(path)))
-        for entry in state["log_history"]:
-            log.record(entry["step"], {key: value for key, value in entry.items() if key not in _NOT_MEASUREMENTS})
-        # Zero means that tokens were not counted.
-        if tokens := state.get("num_input_tokens_seen"):
-            log.record(state["global_step"], {"num_input_tokens_seen": tokens})
-        else:
-            log.metrics.pop("num_input_tokens_seen", None)
+        log.record([entry["step"] for entry in state["log_history"]], state["log_history"])
+        log.metrics = {metric: values for metric, values in log.metrics.items() if metric not in _NOT_MEASUREMENTS}
         log.settings["max_steps"] = state.get("max_steps")
-        log.settings |= _size([path.parent, *(other.parent for other in paths[::-1])], state)
+        _count(log, state, _shapes([path.parent, *(other.parent for other in paths[::-1])]))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{paths[-1]} is not a whole Trainer state ({error!r:.100}). Restore or remove it.") from error
     return log
@@ -59,21 +57,34 @@ def _read(paths: Sequence[Path], name: str) -> Log:
 
 def _json(path: Path) -> Any:
     limits.check_bytes(str(path), path.stat().st_size)
-    return json.loads(path.read_bytes())
+    data = path.read_bytes()
+    # msgspec is three times faster, but only Python reads the NaN that a diverged run leaves.
+    return json.loads(data) if b"NaN" in data or b"Infinity" in data else msgspec.json.decode(data)
 
 
-def _size(folders: Sequence[Path], state: dict[str, Any]) -> dict[str, object]:
-    """The saved weights give every parameter. Without them, Trainer's FLOPs give those outside the embeddings."""
-    for folder in folders:
-        if shards := sorted(folder.glob("model*.safetensors")):
-            return {"total_params": sum(map(_count_weights, shards))}
-    if state.get("total_flos") and state.get("num_input_tokens_seen"):
-        return {"non_embedding_params": round(state["total_flos"] / (6 * state["num_input_tokens_seen"]))}
-    return {}
+def _count(log: Log, state: dict[str, Any], shapes: dict[str, list[int]]) -> None:
+    """Trainer's FLOPs are 6 x tokens x the parameters outside the embeddings, so either of those gives the other."""
+    work, tokens, end = (state.get("total_flos") or 0) / 6, state.get("num_input_tokens_seen"), state["global_step"]
+    if tokens:
+        log.record([end], [{"num_input_tokens_seen": tokens}])
+    else:
+        log.metrics.pop("num_input_tokens_seen", None)  # zero means that they were not counted
+    if not shapes:
+        log.settings["non_embedding_params"] = round(work / tokens) if work and tokens else None
+        return
+    log.settings["total_params"] = sum(map(math.prod, shapes.values()))
+    working = sum(math.prod(shape) for name, shape in shapes.items() if len(shape) != 2 or not _EMBEDDING.search(name))
+    # The embeddings are told by their names. A whole number of tokens shows that they were told rightly.
+    if not tokens and work and working and abs(work / working - round(work / working)) < 1e-3:
+        log.record([end], [{"num_input_tokens_seen": round(work / working)}])
 
 
-def _count_weights(shard: Path) -> int:
-    with shard.open("rb") as file:
-        length = int.from_bytes(file.read(8), "little")
-        tensors = json.loads(file.read(min(length, 100_000_000)))
-    return sum(math.prod(tensor["shape"]) for key, tensor in tensors.items() if key != "__metadata__")
+def _shapes(folders: Sequence[Path]) -> dict[str, list[int]]:
+    """The shapes of the saved weights, from the header of each file."""
+    shapes: dict[str, list[int]] = {}
+    for shard in next(filter(None, (sorted(folder.glob("model*.safetensors")) for folder in folders)), []):
+        with shard.open("rb") as file:
+            length = int.from_bytes(file.read(8), "little")
+            tensors = json.loads(file.read(min(length, 100_000_000)))
+        shapes |= {name: tensor["shape"] for name, tensor in tensors.items() if name != "__metadata__"}
+    return shapes

@@ -51,7 +51,7 @@ def _unreachable(path: str, error: Exception) -> InputError:
 
 
 def _read_from_server(run: Any, path: str) -> Log:
-    log = Log(run.name or run.id, run.id, family=run.name or "", status=run.state)
+    log = Log(run.name or run.id, run.id, family=path, status=run.state)
     try:
         log.configure(run.config)
         # `history` would sample, and naming keys would skip the rows that lack one.
@@ -77,9 +77,9 @@ def _read_file(file: Path) -> Log:
                 log.configure(_public(_items(record.config.update)))
             case "run":
                 log.id, log.started = record.run.run_id, record.run.start_time.ToNanoseconds()
-                log.name = log.family = record.run.display_name or log.id
+                log.name, log.family = record.run.display_name or log.id, f"project {record.run.project}"
                 log.configure(_public(_items(record.run.config.update)))
-            case "exit":
+            case "exit" if not record.exit.not_complete:
                 log.status = "failed" if record.exit.exit_code else "finished"
     _record_history(log, history, summary)
     return log
@@ -104,14 +104,14 @@ def _record_history(log: Log, history: Sequence[dict[str, Any]], summary: dict[s
     ]
     clock = min(steps, key=lambda key: (headers.meaning(key) != "globalstep", key), default="_step")
     log.counts_calls = clock == "_step"
-    step = 0
+    at = [0]
     for row in history:
-        if isinstance(stated := row.get(clock), int | float) and abs(stated) < 2**62:
-            step = int(stated)
-        log.record(step, row)
+        stated = row.get(clock)
+        at.append(int(stated) if isinstance(stated, int | float) and abs(stated) < 2**62 else at[-1])
+    log.record(at[1:], history)
     last = max(log.steps, default=0)
     logged = {key.partition(".")[0] for key in keys}
-    log.record(last, {key: value for key, value in summary.items() if key.partition(".")[0] not in logged})
+    log.record([last], [{key: value for key, value in summary.items() if key.partition(".")[0] not in logged}])
     log.metrics = {key: values for key, values in _public(log.metrics).items() if key not in steps}
 
 

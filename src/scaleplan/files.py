@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves the old one whole."""
+"""Reading a file of bounded size, and writing one so that a failure leaves the old one whole."""
 
 import os
 import shutil
@@ -7,6 +7,17 @@ from pathlib import Path
 from scaleplan.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+def read_file(path: PathLike, most_bytes: int, kind: str) -> bytes:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            content = file.read(most_bytes + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if len(content) > most_bytes:
+        raise InputError(f"{path} is larger than {most_bytes >> 20:,} MiB, the limit for {kind}.")
+    return content
 
 
 def write_atomically(path: PathLike, content: bytes) -> None:

@@ -14,7 +14,7 @@ from scaleplan.errors import InputError
 from scaleplan.estimate import DEFAULT_LEVEL, Coefficient, Estimate, check_level, summarise
 from scaleplan.files import PathLike
 from scaleplan.finding import Finding
-from scaleplan.fitting.points import resolve_points
+from scaleplan.fitting.points import resolve_points, size_input
 from scaleplan.fitting.regression import huber_sum
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Posterior, Surfaces
@@ -80,15 +80,17 @@ class Fit(Result):
     @cached_property
     def allocation_exponent(self) -> Estimate[float] | None:
         """The a in N ~ C^a for the law's best size. Unlike alpha and beta, it means the same in every law."""
-        if not {"params", "tokens"} <= set(self.law.inputs):
+        size = size_input(self.law)
+        if size is None or "tokens" not in self.law.inputs:
             return None
-        typical = {"params": 1e9, "tokens": 2e10}
+        typical = {size: 1e9, "tokens": 2e10}
         if self.sample:
             best = self.sample.best_fifth
             typical = {
                 name: float(np.sort(values[best])[len(best) // 2]) for name, values in self.sample.points.items()
             }
-        estimate = self.estimate(lambda surfaces: _allocation_exponents(surfaces.law_alone(), typical))
+            typical.pop("unique_tokens", None)
+        estimate = self.estimate(lambda surfaces: _allocation_exponents(surfaces.law_alone(), typical, size))
         return estimate if np.isfinite(estimate.value) else None
 
     def estimate(self, figure: Callable[[Surfaces], Floats], level: float | None = None) -> Estimate[Any]:
@@ -159,11 +161,11 @@ class Fit(Result):
         return {"law": self.law.name, **{name: getattr(self, name) for name in derived}, **super().public()}
 
 
-def _allocation_exponents(surfaces: Surfaces, typical: Mapping[str, float]) -> Floats:
+def _allocation_exponents(surfaces: Surfaces, typical: Mapping[str, float], size: str) -> Floats:
     """At the best size the slopes in N and D are equal, so a follows from how their ratio changes with each."""
     step = 0.01
     corners = np.array([(x, z) for x in (-1, 0, 1) for z in (-1, 0, 1)]).T * step
-    moved = {"params": typical["params"] * np.exp(corners[0]), "tokens": typical["tokens"] * np.exp(corners[1])}
+    moved = {size: typical[size] * np.exp(corners[0]), "tokens": typical["tokens"] * np.exp(corners[1])}
     points = resolve_points(surfaces.law, FlopsRule(), {**typical, **moved})[0]
     grid = surfaces.log_loss(points).reshape(-1, 3, 3)
     with np.errstate(all="ignore"):

@@ -12,6 +12,7 @@ from scaleplan.costs.flops import FlopsRule, learn_flops_rule
 from scaleplan.errors import InputError, unknown
 from scaleplan.estimate import DEFAULT_LEVEL, check_level
 from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.further import further_law, overlooked, suited_to, working_size
 from scaleplan.fitting.points import SCALE_INPUTS
 from scaleplan.fitting.regression import HUBER, SQUARES
 from scaleplan.fitting.sample import Sample
@@ -72,7 +73,21 @@ def fit_runs(runs: "Runs", recipe: Recipe) -> Fit:
     if recipe.prior:
         param_count = agreed_count(param_count, recipe.prior.param_count, "the prior")
     posterior = fit_sample(sample, law, recipe)
+<<<<<<< HEAD
     unfitted = Fit(
+=======
+    findings = [*runs.findings, *overlooked(runs, law), *posterior.findings]
+    if not posterior.converged:
+        message = (
+            f"The fit of the {law.name} law did not converge, so its coefficients are not an optimum. The runs leave "
+            "one of them free to drift: pin it, or use a law with fewer."
+        )
+        findings.append(Finding("not-converged", message))
+    objective = posterior.objective
+    if objective is None:
+        objective = huber_sum(posterior.centre.residuals(sample))
+    return Fit(
+>>>>>>> b6124b1 (Add laws for repeated data and for experts)
         runs.source,
         recipe.method,
         posterior.centre,
@@ -122,7 +137,7 @@ def sample_of(runs: "Runs", law: Law, rule: FlopsRule) -> Sample:
 
 def _input(runs: "Runs", name: str, law: Law, rule: FlopsRule) -> Floats:
     if name == "flops" and "params" in runs and "tokens" in runs:
-        worked_out = rule.per_token(runs.numbers("params")) * runs.numbers("tokens")
+        worked_out = rule.per_token(working_size(runs)) * runs.numbers("tokens")
         logged = runs.numbers(name) if name in runs and rule.origin != "stated" else worked_out
         return np.where(np.isnan(logged), worked_out, logged)
     if name not in runs:
@@ -142,11 +157,11 @@ def _law_for(runs: "Runs", recipe: Recipe) -> Law:
         return recipe.prior.law
     varied = [name for name in SCALE_INPUTS if name in runs and np.ptp(runs.numbers(name)) != 0]
     both = {"params", "tokens"} <= set(varied)
-    law = find_law(recipe.law) if recipe.law else LAWS["coupled" if both else "power-floor"]
+    law = find_law(recipe.law) if recipe.law else further_law(runs) or LAWS["coupled" if both else "power-floor"]
     if law.inputs == ANY_COLUMN:
         present = [name for name in SCALE_INPUTS if name in runs]
         law = law.over("flops" if both else (varied or present or ["flops"])[0])
-    law = law.pinned(recipe.pin)
+    law = suited_to(runs, law).pinned(recipe.pin)
     if not law.free:
         raise InputError(
             "Every coefficient is pinned, which leaves nothing to fit. Give them as --coefficients instead."
@@ -158,7 +173,7 @@ def flops_rule_of(runs: "Runs", recipe: Recipe) -> FlopsRule:
     if recipe.flops_per_param_token is not None:
         return stated_rule(recipe.flops_per_param_token)
     if runs.logs_flops:
-        return learn_flops_rule(*(runs.numbers(name) for name in SCALE_INPUTS))
+        return learn_flops_rule(working_size(runs), runs.numbers("tokens"), runs.numbers("flops"))
     return recipe.prior.flops_rule if recipe.prior else FlopsRule()
 
 

@@ -1,6 +1,6 @@
 """A fit as a file: plain JSON with a format version. Nothing in it is ever run or imported."""
 
-from pathlib import Path
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import msgspec
@@ -9,7 +9,7 @@ import numpy as np
 from scaleplan.costs.flops import FlopsRule
 from scaleplan.errors import InputError
 from scaleplan.estimate import Estimate
-from scaleplan.files import PathLike, write_atomically
+from scaleplan.files import PathLike, read_file, write_atomically
 from scaleplan.finding import Finding
 from scaleplan.fitting.discrepancy import Discrepancy
 from scaleplan.fitting.fit import Fit
@@ -37,6 +37,7 @@ class _Law(msgspec.Struct):
     inputs: list[str]
     parameters: list[str]
     pins: dict[str, float]
+    settings: dict[str, Annotated[float, msgspec.Meta(gt=0)]]
 
 
 class _Surfaces(msgspec.Struct):
@@ -89,6 +90,10 @@ _AS_THEY_ARE = _File.__struct_fields__[
 
 
 def save(fit: Fit, path: PathLike) -> None:
+    write_atomically(path, encode(fit) + b"\n")
+
+
+def encode(fit: Fit) -> bytes:
     law = fit.law
     built_in = law.name in BUILT_IN and BUILT_IN[law.name].function is law.function
 
@@ -99,7 +104,9 @@ def save(fit: Fit, path: PathLike) -> None:
         "format": "scaleplan.fit",
         "format_version": FORMAT_VERSION,
         "written_by": f"scaleplan {__version__}",
-        "law": _Law(law.name, built_in, law.formula, list(law.inputs), list(law.names), dict(law.pins)),
+        "law": _Law(
+            law.name, built_in, law.formula, list(law.inputs), list(law.names), dict(law.pins), dict(law.settings)
+        ),
         **{name: getattr(fit, name) for name in _AS_THEY_ARE},
         "centre": part(fit.centre, _Surfaces),
         "discrepancy": part(fit.centre.discrepancy, _Discrepancy),
@@ -107,18 +114,15 @@ def save(fit: Fit, path: PathLike) -> None:
         "noise": fit.noise,
         "sample": part(fit.sample, _Sample),
     }
-    write_atomically(path, msgspec.json.encode(content, enc_hook=lambda array: array.tolist()) + b"\n")
+    return msgspec.json.encode(content, enc_hook=lambda array: array.tolist())
 
 
 def load(path: PathLike, law: Law | None = None) -> Fit:
     """Read a saved fit. A fit of your own law needs that `law` again, since the file holds no code."""
-    file = Path(path).expanduser()
-    try:
-        if file.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path} is larger than {MOST_BYTES >> 30} GiB, the limit for a saved fit.")
-        content = file.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    return decode(read_file(path, MOST_BYTES, "a saved fit"), path, law)
+
+
+def decode(content: bytes, path: PathLike, law: Law | None) -> Fit:
     try:
         version = msgspec.json.decode(content, type=_Header).format_version
         if version > FORMAT_VERSION:
@@ -143,7 +147,7 @@ def _stored_law(stored: _Law, given: Law | None, path: PathLike) -> Law:
             f"{path} was fitted with the law {stored.name}({', '.join(stored.inputs + stored.parameters)}), which is "
             f"not at hand. Give it with `--law FILE.py:{stored.name}`, or `load(path, law=...)`."
         )
-    return law.over(*stored.inputs).pinned(stored.pins)
+    return replace(law, settings=stored.settings).over(*stored.inputs).pinned(stored.pins)
 
 
 def _restore(stored: _File, law: Law) -> Fit:

@@ -10,7 +10,7 @@ import numpy as np
 
 from scaleplan.arrays import Floats, Points
 from scaleplan.errors import InputError, unknown
-from scaleplan.laws.traits import Traits
+from scaleplan.laws.traits import Trait, Traits
 from scaleplan.quantities import Quantity, parse_quantity
 
 Bounds = tuple[float, float]
@@ -50,6 +50,8 @@ class Law:
     gradient: Gradient | None = field(default=None, repr=False)
     traits: Traits | None = field(default=None, repr=False)
     pins: Mapping[str, float] = field(default_factory=dict)
+    settings: Mapping[str, float] = field(default_factory=dict)
+    """What the runs had in common, so that the law holds only there: their `tokens`, `experts` or `expert_share`."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -114,6 +116,14 @@ def define(
 
     formula = (inspect.getdoc(function) or name).splitlines()[0]
     return Law(name, formula, inputs, parameters, inputs_first, gradient, traits)
+
+
+def extend(base: Law, function: Callable[..., Any], bounds: Mapping[str, Bounds], traits: Sequence[Trait]) -> Law:
+    """A law that has the parameters of `base`, with their meaning and their priors, and some more."""
+    assert base.traits is not None
+    inherited = {parameter.name: (parameter.low, parameter.high) for parameter in base.parameters}
+    name = function.__name__.replace("_", "-")
+    return define(function, {**inherited, **bounds}, name=name, traits=base.traits.joined(traits))
 
 
 def law(**bounds: Bounds) -> Callable[[Callable[..., Any]], Law]:

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from scaleplan.laws import chinchilla, coupled, farseer, kaplan, power, tied
+from scaleplan.laws import chinchilla, coupled, farseer, kaplan, muennighoff, power, routed, tied
 from scaleplan.laws.law import Law
 
 
@@ -48,10 +48,24 @@ PRESETS = {
     ),
     "sardana": _additive(1.69, 406.4, 410.7, 0.336, 0.283, f"{_MASSIVETEXT}, as used by Sardana et al. 2024", "total"),
     "muennighoff": Preset(
-        tied.LAW,
-        {"E": math.exp(0.6254804), "A": math.exp(6.255414), "B": math.exp(7.3049974), "alpha": 0.3526596},
-        "54 of DeepMind's runs on C4 (Muennighoff et al. 2023)",
+        muennighoff.LAW,
+        {"E": math.exp(0.6254804), "A": math.exp(6.255414), "B": math.exp(7.3049974), "alpha": 0.3526596}
+        | {"RD": 15.387756, "RN": 5.309743},
+        "54 of DeepMind's runs on C4, and its decay on 182 runs that repeat C4 (Muennighoff et al. 2023)",
         "total",
+    ),
+    "clark": Preset(
+        replace(routed.CLARK, settings={"tokens": 130e9}),
+        {"a": -0.082, "b": -0.108, "c": 0.009, "d": 1.104, "start": 1.847, "most": 314.478},
+        "DeepMind's runs with the S-BASE router, each on 130B tokens (Clark et al. 2022)",
+        "non-embedding",
+    ),
+    "ludziejewski": Preset(
+        routed.LUDZIEJEWSKI,
+        {"E": 1.3637, "A": 35.91, "B": 35.98, "alpha": -0.1889, "beta": -0.1775, "delta": -0.2285, "gamma": 0.0098}
+        | {"omega": 0.5529, "zeta": -0.0259, "start": 2.0732, "most": 290.4521},
+        "the dense and sparse runs of Ludziejewski et al. 2025",
+        None,
     ),
     "kaplan": Preset(
         kaplan.LAW, {"Nc": 6.4e13, "Dc": 1.8e13, "alpha_n": 0.076, "alpha_d": 0.103}, _WEBTEXT, "non-embedding"

@@ -4,7 +4,7 @@ Raw coefficients are tangled: A means nothing without alpha. Traits are nearly i
 loss, so they are the right place to spread starting points, to state priors and to draw from a normal posterior.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +45,20 @@ class Traits:
     @property
     def names(self) -> list[str]:
         return [trait.name for trait in self.members]
+
+    def joined(self, more: Sequence[Trait]) -> "Traits":
+        """With further traits, each of which is one coefficient or, if named like `log_R`, its logarithm."""
+        pairs = [(trait.name, trait.name.removeprefix("log_")) for trait in more]
+
+        def to_coefficients(traits: Shape, at: Reference) -> Shape:
+            added = {name: traits[trait] if trait == name else np.exp(traits[trait]) for trait, name in pairs}
+            return {**self.to_coefficients(traits, at), **added}
+
+        def from_coefficients(values: Shape, at: Reference) -> Shape:
+            added = {trait: values[name] if trait == name else np.log(values[name] + 1e-300) for trait, name in pairs}
+            return {**self.from_coefficients(values, at), **added}
+
+        return Traits((*self.members, *more), to_coefficients, from_coefficients, starts=64)
 
 
 LEVEL = Trait("level", 0.0, 1.0)

@@ -73,21 +73,7 @@ def fit_runs(runs: "Runs", recipe: Recipe) -> Fit:
     if recipe.prior:
         param_count = agreed_count(param_count, recipe.prior.param_count, "the prior")
     posterior = fit_sample(sample, law, recipe)
-<<<<<<< HEAD
     unfitted = Fit(
-=======
-    findings = [*runs.findings, *overlooked(runs, law), *posterior.findings]
-    if not posterior.converged:
-        message = (
-            f"The fit of the {law.name} law did not converge, so its coefficients are not an optimum. The runs leave "
-            "one of them free to drift: pin it, or use a law with fewer."
-        )
-        findings.append(Finding("not-converged", message))
-    objective = posterior.objective
-    if objective is None:
-        objective = huber_sum(posterior.centre.residuals(sample))
-    return Fit(
->>>>>>> b6124b1 (Add laws for repeated data and for experts)
         runs.source,
         recipe.method,
         posterior.centre,
@@ -98,7 +84,7 @@ def fit_runs(runs: "Runs", recipe: Recipe) -> Fit:
         level=recipe.level,
     )
     fit = unfitted.refitted(posterior, sample)
-    return replace(fit, findings=(*runs.findings, *fit.findings))
+    return replace(fit, findings=(*(*runs.findings, *overlooked(runs, law)), *fit.findings))
 
 
 def fit_sample(sample: Sample, law: Law, recipe: Recipe) -> Posterior:

@@ -7,13 +7,8 @@ from scaleplan.estimate import Estimate
 from scaleplan.fitting.fit import Fit
 from scaleplan.quantities import format_interval, format_quantity
 
-<<<<<<< HEAD
 METHOD_NAMES = {"bayes": "the default method", "huber": "Huber on log loss", "least-squares": "least squares"}
-_SCALES = {"flops": "compute", "params": "size"}
-=======
-_METHODS = {"bayes": "the default method", "huber": "Huber on log loss", "least-squares": "least squares"}
 _SCALES = {"flops": "compute", "params": "size", "active_params": "active size"}
->>>>>>> b6124b1 (Add laws for repeated data and for experts)
 
 
 def figures(estimate: Estimate[float]) -> tuple[str, str]:

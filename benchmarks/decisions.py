@@ -7,7 +7,7 @@ parabola through the hidden profile gives the loss at any size, and the study's 
 """
 
 import numpy as np
-from studies import columns, show, studies, table
+from studies import columns, show, studies, untuned_recipes
 
 import scaleplan
 
@@ -62,10 +62,4 @@ def report(title, tables):
 if __name__ == "__main__":
     tuned = {name: runs for name, runs in studies().items() if name.split()[0] in WITH_PROFILES}
     report("Tuned studies, % given up", tuned)
-    recipes = ("2_count_head_flops", "3_short_warmup", "4_cosine_decay")
-    untuned = {
-        f"{corpus} {recipe}": table("porian_isoflops", dataset=corpus, recipe=recipe)
-        for corpus in ("rw", "owt2")
-        for recipe in recipes
-    }
-    report("Porian's untuned recipes, % given up", untuned)
+    report("Untuned recipes, % given up", untuned_recipes())

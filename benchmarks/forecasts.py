@@ -6,7 +6,7 @@ python benchmarks/forecasts.py
 import numpy as np
 import polars as pl
 from scipy.optimize import least_squares
-from studies import DATA, OTHER_CUTS, cases, columns, score, show, studies, table
+from studies import DATA, OTHER_CUTS, cases, columns, other_losses, score, show, studies, table, untuned_recipes
 
 import scaleplan
 
@@ -37,26 +37,6 @@ def few_runs(count):
         order = np.argsort(seen[:, 2])
         if len(seen) >= count + 3:
             yield name, seen[[random.choice(order[:3]), *random.choice(order[3:], count - 1, replace=False)]], hidden
-
-
-def harder_tables():
-    """Other losses and untuned recipes. No constant was chosen by the tuning on these."""
-    losses = ("loss_openlm", "loss_paloma_dolma_100_programing_languages", "loss_paloma_ptb", "loss_val_de_en_100")
-    other_losses = {
-        **{
-            f"{corpus} {loss}": table("gadre_overtraining", loss, dataset=corpus)
-            for corpus in ("c4_original", "rpj", "rw_original")
-            for loss in losses
-        },
-        **{loss: table("olmo_ladder_final", loss) for loss in ("loss_pile", "loss_wikitext103", "bpb_mmlu")},
-    }
-    untuned = {
-        f"{corpus} {recipe}": table("porian_isoflops", dataset=corpus, recipe=recipe)
-        for corpus in ("rw", "owt2")
-        for recipe in ("2_count_head_flops", "3_short_warmup", "4_cosine_decay")
-    }
-    row("Other losses, such as code and German", cases(other_losses))
-    row("Untuned recipes", cases(untuned))
 
 
 def compute_alone():
@@ -159,7 +139,8 @@ if __name__ == "__main__":
     row("Twelve runs", few_runs(12))
     compute_alone()
     whole_files()
-    harder_tables()
+    row("Other losses, such as code and German", cases(other_losses()))
+    row("Untuned recipes", cases(untuned_recipes()))
     levels()
     robustness()
     other_domains()

@@ -54,6 +54,27 @@ def studies():
     }
 
 
+def other_losses():
+    """Two of those papers' runs again, scored on code, German and other text that they were not trained on."""
+    losses = ("loss_openlm", "loss_paloma_dolma_100_programing_languages", "loss_paloma_ptb", "loss_val_de_en_100")
+    return {
+        **{
+            f"gadre {corpus} {loss}": table("gadre_overtraining", loss, dataset=corpus)
+            for corpus in ("c4_original", "rpj", "rw_original")
+            for loss in losses
+        },
+        **{f"olmo {loss}": table("olmo_ladder_final", loss) for loss in ("loss_pile", "loss_wikitext103", "bpb_mmlu")},
+    }
+
+
+def untuned_recipes():
+    return {
+        f"porian {corpus} {recipe}": table("porian_isoflops", dataset=corpus, recipe=recipe)
+        for corpus in ("rw", "owt2")
+        for recipe in ("2_count_head_flops", "3_short_warmup", "4_cosine_decay")
+    }
+
+
 def cases(tables, cuts=HEADLINE_CUTS, fewest=10):
     """(study, fitted runs, hidden runs). Runs with under five tokens per parameter are not asked about."""
     for name, runs in tables.items():

@@ -2,13 +2,17 @@
 
     python benchmarks/tuning.py        (about ten minutes)
 
-Random combinations of the levels below are scored on every study. Each constant then takes the level with the lowest
-main effect. That is done once for each paper with the paper left out, and once with all of them for the shipped values.
+Random combinations of the levels below are scored on every study. The choice is the combination with the
+lowest sum of main effects whose 90% intervals hold 87% to 94% of the headline cases. It is made once for each paper
+with that paper left out, and once with all of them for the shipped values.
 """
+
+from functools import cache, partial
+from multiprocessing import Pool
 
 import numpy as np
 from decisions import WITH_PROFILES, given_up
-from studies import HEADLINE_CUTS, OTHER_CUTS, cases, score, show, studies
+from studies import HEADLINE_CUTS, OTHER_CUTS, cases, other_losses, score, show, studies
 
 import scaleplan
 from scaleplan.fitting.bayes.constants import TUNED, Constants
@@ -17,7 +21,7 @@ from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.sample import Sample
 from scaleplan.laws import LAWS
 
-TRIALS = 162
+TRIALS, SHORTLIST = 162, 60
 LEVELS = {
     "headroom": [(mean, spread) for mean in (-0.7, -0.5, -0.3) for spread in (0.3, 0.45)],
     "exponent": [(mean, spread) for mean in (-1.55, -1.4, -1.25) for spread in (0.15, 0.25)],
@@ -32,10 +36,9 @@ LEVELS = {
     "noises": [(0.002, 0.006, 0.02), (0.003, 0.01, 0.03)],
     "discount": [9.0, 12.0, 15.0],
     "temperature": [2.0, 4.0, 8.0],
-    "bad_size_odds": [0.08, 0.15, 0.3],
     "outlier_odds": [0.05, 0.1, 0.2],
 }
-TABLES = studies()
+TABLES, OTHER_LOSSES = studies(), other_losses()
 PAPERS = sorted({name.split()[0] for name in TABLES})
 
 
@@ -46,8 +49,8 @@ def fitted(runs, constants, draws):
     return Fit("study", "bayes", found.centre, found.draws, found.noise)
 
 
-def scores(paper, constants, cuts, fewest, draws):
-    tables = {name: runs for name, runs in TABLES.items() if name.startswith(paper)}
+def scores(paper, constants, cuts, fewest, draws, among=TABLES):
+    tables = {name: runs for name, runs in among.items() if name.startswith(paper)}
     for _, seen, hidden in cases(tables, cuts, fewest):
         loss = fitted(seen, constants, draws).predict(params=hidden[:, 0], tokens=hidden[:, 1])
         yield score(loss.low, loss.value, loss.high, hidden[:, 2])
@@ -55,7 +58,8 @@ def scores(paper, constants, cuts, fewest, draws):
 
 def penalty(paper, constants):
     """The interval score, twice the error, and the compute given up where the paper shows that. All are in percent."""
-    error, _, _, interval = np.mean(list(scores(paper, constants, HEADLINE_CUTS + OTHER_CUTS, 6, 400)), axis=0)
+    own = scores(paper, constants, HEADLINE_CUTS + OTHER_CUTS, 6, 400)
+    error, _, _, interval = np.mean([*own, *scores(paper, constants, HEADLINE_CUTS, 10, 400, OTHER_LOSSES)], axis=0)
 
     def choose(seen, budget):
         return scaleplan.plan(fitted(seen, constants, 0), compute=budget).params.value
@@ -68,25 +72,38 @@ def constants_at(picks):
     return Constants(**{name: levels[pick] for (name, levels), pick in zip(LEVELS.items(), picks, strict=True)})
 
 
-def best_levels(trials, penalties):
+@cache
+def headline(paper, constants):
+    return list(scores(paper, constants, HEADLINE_CUTS, 10, 2000))
+
+
+def choose_constants(trials, penalties, papers):
     """Each paper counts alike, by the logarithm of its penalty."""
     indicators = [np.eye(len(levels))[picks] for levels, picks in zip(LEVELS.values(), trials.T, strict=True)]
-    response = np.log(penalties).mean(axis=1)
+    response = np.log([penalties[paper] for paper in papers]).mean(axis=0)
     effects = np.linalg.lstsq(np.hstack(indicators), response - response.mean())[0]
-    ends = np.cumsum([len(levels) for levels in LEVELS.values()])
-    return constants_at([part.argmin() for part in np.split(effects, ends[:-1])])
+    ranked = [(0.0, ())]
+    for part in np.split(effects, np.cumsum([len(levels) for levels in LEVELS.values()])[:-1]):
+        extended = ((total + effect, (*picks, pick)) for total, picks in ranked for pick, effect in enumerate(part))
+        ranked = sorted(extended)[:SHORTLIST]
+    for _, picks in ranked:
+        coverage = np.mean([case[1] for paper in papers for case in headline(paper, constants_at(picks))])
+        if 87 <= coverage <= 94:
+            return constants_at(picks)
+    return constants_at(ranked[0][1])
 
 
 if __name__ == "__main__":
     random = np.random.default_rng(0)
     trials = np.column_stack([random.permutation(np.arange(TRIALS) % len(levels)) for levels in LEVELS.values()])
-    penalties = np.array([[penalty(paper, constants_at(picks)) for paper in PAPERS] for picks in trials])
+    with Pool() as pool:
+        penalties = {paper: pool.map(partial(penalty, paper), map(constants_at, trials)) for paper in PAPERS}
     show("Constants chosen without the paper", "error", "coverage", "width", "score")
     held_out = []
-    for index, paper in enumerate(PAPERS):
-        own = list(scores(paper, best_levels(trials, np.delete(penalties, index, axis=1)), HEADLINE_CUTS, 10, 2000))
+    for paper in PAPERS:
+        own = headline(paper, choose_constants(trials, penalties, [other for other in PAPERS if other != paper]))
         show(f"  {paper}", *np.mean(own, axis=0))
         held_out += own
     show(f"  all {len(held_out)} cases", *np.mean(held_out, axis=0))
-    chosen = best_levels(trials, penalties)
+    chosen = choose_constants(trials, penalties, PAPERS)
     print(f"Chosen with every paper: {chosen}\nThese are {'' if chosen == TUNED else 'NOT '}the shipped constants.")

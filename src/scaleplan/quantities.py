@@ -66,7 +66,7 @@ def format_interval(value: float, interval: tuple[float, float] | None) -> tuple
     # The last digit shown is between a fifth and a fiftieth of the width.
     last = math.floor(math.log10((high - low) / 5))
     middle, low_end, high_end = (
-        _rounded(number, min(max(math.floor(math.log10(abs(number) or 1)) - last + 1, 2), 6))
+        _rounded(number, min(max(math.floor(math.log10(abs(round(number, -last) or number) or 1)) - last + 1, 2), 6))
         for number in (value, low, high)
     )
     return middle, f"{low_end} to {high_end}"

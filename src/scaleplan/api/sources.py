@@ -122,6 +122,6 @@ def _is_saved_fit(source: Any) -> bool:
         if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():
             return False
         with path.open("rb") as file:
-            return re.match(rb'\s*\{.*("scaleplan\.fit"|"centre"\s*:\s*\{)', file.read(4096), re.DOTALL) is not None
+            return re.match(rb'\W*\{.*("scaleplan\.fit"|"centre"\s*:\s*\{)', file.read(4096), re.DOTALL) is not None
     except OSError:
         return False  # the reader says why

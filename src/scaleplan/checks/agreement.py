@@ -13,7 +13,8 @@ from scaleplan.fitting.sample import Sample
 from scaleplan.planning.optimiser import Budget
 from scaleplan.quantities import format_quantity
 
-_AS_GOOD = 1.5, 0.005  # a law is plausible while its error is within this factor and this margin of the best one's
+_AS_GOOD = 2.0  # a law is plausible while its typical error is within this factor of the best law's
+_LUCK = 0.003  # errors below this are luck, and count as this
 _SAME_WASTE = 0.1
 _SAME_LOSS = 0.03
 _STEADY_EXPONENT = 0.04
@@ -26,7 +27,7 @@ class Opinion:
     law: str
     plausible: bool
     error: float
-    """In the backtests; or on the better half of the runs, where there are none."""
+    """Its typical error in the backtests; or on the better half of the runs, where there are none."""
     loss: float
     params: float | None = None
     tokens_per_param: float | None = None
@@ -49,7 +50,7 @@ def opinions(
         rival.name: rival.fit(fit, sample, 0) for rival in rivals[1:] if rival.can_fit(sample)
     }
     errors = _errors(fits, sample, backtests)
-    bar = _AS_GOOD[0] * min(errors.values()) + _AS_GOOD[1]
+    bar = _AS_GOOD * max(min(errors.values()), _LUCK)
     own_size = float(np.exp(best_log_size(fit, compute))) if splits_budget(fit) else 0.0
     found = []
     for name, each in fits.items():
@@ -72,9 +73,14 @@ def _errors(fits: dict[str, Fit], sample: Sample, backtests: Sequence[Backtest])
     """Laws are compared only on the cuts that all of them could be fitted to."""
     by_law = {name: {test.distance: test.error for test in backtests if test.law == name} for name in fits}
     if shared := set.intersection(*(set(errors) for errors in by_law.values())):
-        return {name: float(np.mean([errors[cut] for cut in sorted(shared)])) for name, errors in by_law.items()}
+        return {name: _typical([errors[cut] for cut in sorted(shared)]) for name, errors in by_law.items()}
     better = sample.take(np.argsort(sample.loss, kind="stable")[: (len(sample) + 1) // 2])
     return {name: float(np.abs(fit.centre.law_alone().residuals(better)).mean()) for name, fit in fits.items()}
+
+
+def _typical(errors: Sequence[float]) -> float:
+    """The geometric mean, so that the farthest cut, where every law is poor, does not decide alone."""
+    return float(np.exp(np.log(np.maximum(errors, _LUCK)).mean()))
 
 
 def decisions(opinions: Sequence[Opinion]) -> list[Decision]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from scaleplan.arrays import Floats, Ints
 from scaleplan.fitting.coordinates import Coordinates
-from scaleplan.fitting.optimum import global_optimum, regression_on
+from scaleplan.fitting.optimum import global_optimum
 from scaleplan.fitting.regression import LOG_SQUARES
 from scaleplan.fitting.sample import Sample
 from scaleplan.laws import LAWS
@@ -51,13 +51,12 @@ def residual_tests(sample: Sample, law: Law, seed: int = 0) -> list[ResidualTest
 
 
 class Linearised:
-    """A law near `coefficients`; by default, near its least-squares fit to the log loss."""
+    """A law near its least-squares fit to the log loss."""
 
-    def __init__(self, law: Law, sample: Sample, coefficients: Floats | None = None) -> None:
+    def __init__(self, law: Law, sample: Sample) -> None:
         coordinates = Coordinates(law)
-        if coefficients is None:
-            coefficients = coordinates.decode(global_optimum(coordinates, sample, LOG_SQUARES).point)
-        inputs = regression_on(coordinates, sample, LOG_SQUARES).inputs
+        coefficients = coordinates.decode(global_optimum(coordinates, sample, LOG_SQUARES).point)
+        inputs = coordinates.prepare(sample.points)
         with np.errstate(all="ignore"):
             loss, derivatives = coordinates.linearise(inputs, coordinates.encode(coefficients))
             self.tangent = _basis(np.column_stack([(derivative / loss)[0] for derivative in derivatives]))
@@ -88,6 +87,13 @@ class Linearised:
     def _beyond_law(self, values: Floats) -> Floats:
         return values - self.tangent @ (self.tangent.T @ values)
 
+    def _restored(self, runs: Ints) -> Floats:
+        """The fit is drawn towards each run, which shrinks that run's mean residual. This undoes it."""
+        counts = np.bincount(runs)
+        leverage = sum(np.square(np.bincount(runs, column)) for column in self.tangent.T) / counts
+        means = np.bincount(runs, self.residuals) / counts
+        return np.asarray(self.residuals + (means * (np.maximum(1 - leverage, 1e-3) ** -0.5 - 1))[runs])
+
     def _test(
         self, name: str, patterns: list[Floats], random: np.random.Generator, upward_only: bool = False
     ) -> ResidualTest | None:
@@ -98,11 +104,9 @@ class Linearised:
         if not new.size or len(self.fitted) - self.tangent.shape[1] - new.shape[1] < _FEWEST_SPARE_ROWS:
             return None
         directions = new / np.linalg.norm(new) if upward_only else _basis(new)
-        # A run that the fit leans on has its residual shrunk; undo that before flipping.
-        restored = self.residuals / np.sqrt(np.maximum(1 - np.square(self.tangent).sum(axis=1), 1e-3))
-        runs: Ints = self.sample.runs if self.sample.run_count >= 6 else np.arange(len(restored))
+        runs = self.sample.runs if self.sample.run_count >= 6 else np.arange(len(self.fitted))
         signs = 2.0 * random.integers(2, size=(runs.max() + 1, _FLIPS))[runs] - 1
-        worlds = np.column_stack([self.residuals, self._beyond_law(restored[:, None] * signs)])
+        worlds = np.column_stack([self.residuals, self._beyond_law(self._restored(runs)[:, None] * signs)])
         along = directions.T @ worlds / np.sqrt(np.square(worlds).sum(axis=0) + 1e-300)
         statistic = along[0] if upward_only else np.square(along).sum(axis=0)
         effect = float(np.abs(directions @ (directions.T @ self.residuals)).max())

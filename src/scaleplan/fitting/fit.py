@@ -133,9 +133,7 @@ class Fit(Result):
         """(draw, point): the log loss that one new run would reach, noise included."""
         if self.draws is None or self.noise is None:
             return self.centre.log_loss(points)
-        discrepancy = self.draws.discrepancy
-        strength = 1.0 if discrepancy is None else discrepancy.strength(self.law, points)
-        return self.draws.log_loss(points) + self.noise[:, None] * strength
+        return self.draws.log_loss(points) + self.noise[:, None]
 
     def refitted(self, posterior: Posterior, sample: Sample, **changes: Any) -> "Fit":
         """A fit of `sample` that counts and labels things as this one does."""

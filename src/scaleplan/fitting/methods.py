@@ -84,7 +84,7 @@ def fit_runs(runs: "Runs", recipe: Recipe) -> Fit:
         level=recipe.level,
     )
     fit = unfitted.refitted(posterior, sample)
-    return replace(fit, findings=(*(*runs.findings, *overlooked(runs, law)), *fit.findings))
+    return replace(fit, findings=(*runs.findings, *overlooked(runs, law), *fit.findings))
 
 
 def fit_sample(sample: Sample, law: Law, recipe: Recipe) -> Posterior:

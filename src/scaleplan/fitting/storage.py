@@ -124,13 +124,14 @@ def load(path: PathLike, law: Law | None = None) -> Fit:
 
 def decode(content: bytes, path: PathLike, law: Law | None) -> Fit:
     try:
-        version = msgspec.json.decode(content, type=_Header).format_version
+        text = content.decode("utf-8-sig")
+        version = msgspec.json.decode(text, type=_Header).format_version
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{path} has format version {version}, and this scaleplan reads up to {FORMAT_VERSION}. "
                 "Upgrade scaleplan."
             )
-        stored = msgspec.json.decode(content, type=_File)
+        stored = msgspec.json.decode(text, type=_File)
         return _restore(stored, _stored_law(stored.law, law, path))
     except InputError:
         raise

@@ -33,7 +33,7 @@ class Constants:
     """Evidence on the noise, amplitude and tilt comes from an imperfect model, and is softened by this root."""
 
     # Runs that went wrong.
-    bad_size_odds: float = 0.15
+    bad_size_odds: float = 0.2
     bad_size_offset: float = 0.03
     outlier_odds: float = 0.1
     outlier_offset: float = 0.05

@@ -5,11 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from scaleplan.arrays import Floats, Ints
+from scaleplan.fitting.bayes.anchoring import anchored
 from scaleplan.fitting.bayes.marginal import Modes
-from scaleplan.fitting.solver import Quadratic, minimise
-
-_ANCHORS = 16
-_ANCHORED_AT_ONCE = 500
 
 
 class Explanation(NamedTuple):
@@ -44,10 +41,7 @@ def draw(explanation: Explanation, count: int, width: int, random: np.random.Gen
     which = np.searchsorted(np.cumsum(explanation.shares), (np.arange(pairs) + 0.5) / pairs).repeat(2)[:count]
     normals = random.standard_normal((pairs, 1, _normals_needed(explanation))) * np.array([[1.0], [-1.0]])
     points, weights, noise = _displace(explanation, which, normals.reshape(2 * pairs, -1)[:count], width)
-    if chart.traits is None:
-        chunks = np.array_split(np.arange(count), -(-count // _ANCHORED_AT_ONCE))
-        points = np.concatenate([_anchored(explanation.modes, which[chunk], points[chunk]) for chunk in chunks])
-    return Drawn(chart.coefficients(points), weights, noise)
+    return Drawn(chart.coefficients(anchored(explanation.modes, which, points)), weights, noise)
 
 
 def _normals_needed(explanation: Explanation) -> int:
@@ -74,36 +68,3 @@ def _displace(explanation: Explanation, which: Ints, normals: Floats, width: int
             weights[rows, :knots] = (mean + spread * normals[rows, size + 2 :]) @ model.rotation[:knots].T
     weights[:, -1] = explanation.far[which] * normals[:, size]
     return points, weights, explanation.scatter[which] * normals[:, size + 1]
-
-
-def _anchored(modes: Modes, which: Ints, points: Floats) -> Floats:
-    """Bend normal draws of raw coefficients back onto the curved ridge where the law fits.
-
-    Each becomes the law whose log loss at a few rows is what the linearised law gave for that draw (Ratkowsky's
-    expected-value parameters), so its fit to the runs is the one that the normal approximation meant.
-    """
-    chart, size = modes.model.chart, modes.model.chart.size
-    order = np.argsort(modes.model.seen.log_loss, kind="stable")
-    ranks = (np.linspace(0, 1, _ANCHORS) ** 2 * (len(order) - 1)).round().astype(int)
-    inputs = modes.model.inputs[:, order[ranks if len(order) > _ANCHORS else slice(None)]]
-
-    def outputs(at: Floats) -> Floats:
-        return np.concatenate(chart.linearise(inputs, at), axis=2)
-
-    with np.errstate(all="ignore"):
-        linear = outputs(modes.point)
-    slopes = linear[:, :size]
-    precision = 1 / np.sqrt((modes.covariance @ slopes * slopes).sum(axis=1) + 1e-12)[which]
-    precision[:, inputs.shape[1] :] = np.minimum(modes.hypotheses.precision[which], 1e3)
-    targets = linear[which, size] + np.einsum("dp,dpm->dm", points - modes.point[which], slopes[which])
-
-    def problem(at: Floats, rows: Ints, caution: Floats) -> Quadratic:
-        misfit = outputs(at)
-        misfit[:, size] -= targets[rows]
-        misfit *= precision[rows, None]
-        gram = misfit @ misfit.mT
-        return Quadratic(gram[:, size, size] / 2 + 1, gram[:, size, :size], gram[:, :size, :size])
-
-    return minimise(
-        problem, modes.point[which], chart.low, chart.high, tolerance=2e-3, damping=1e-10, max_steps=25
-    ).point

@@ -14,12 +14,8 @@ Keys = NDArray[np.uint64]
 
 def keys(columns: Iterable[pl.Series | NDArray[Any]], length: int) -> Keys:
     """One number for each row, equal where all the columns are. Two of ten million collide once in 300,000 tables."""
-    mixed = np.zeros(length, dtype=np.uint64)
-    for column in columns:
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
-        mixed += (column if isinstance(column, pl.Series) else pl.Series(column)).hash().to_numpy()
-        mixed ^= mixed >> np.uint64(29)
-    return mixed
+    table = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
+    return table.hash_rows().to_numpy() if table.width else np.zeros(length, dtype=np.uint64)
 
 
 def count_distinct(values: NDArray[Any]) -> int:

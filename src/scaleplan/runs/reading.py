@@ -96,7 +96,7 @@ def _read_again(runs: Runs, given: Mapping[str, Any]) -> Runs:
     earlier = provenance.options if provenance else Options()
     options = earlier.updated(given)
     # A law that asks only for standard columns that are there changes nothing.
-    if all(name in runs.origins for name in options.inputs) and replace(options, inputs=earlier.inputs) == earlier:
+    if all(name in runs.origins for name in options.inputs) and options._replace(inputs=earlier.inputs) == earlier:
         return runs
     sheets = provenance.sheets if provenance else (replace(runs.sheet, origins={}, findings=runs.findings),)
     if provenance and provenance.narrowed:

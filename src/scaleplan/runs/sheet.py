@@ -16,7 +16,7 @@ from scaleplan.runs.places import Places, listing, quoted
 MOST_NAMED_ROWS = 10_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sheet:
     """`origins` gives the header behind each standard column, or the formula for those in `derived`."""
 

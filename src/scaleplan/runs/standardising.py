@@ -49,9 +49,8 @@ def _typed(sheet: Sheet, options: Options) -> Sheet:
             values = _labels(column)
         else:
             values = _plain_numbers(sheet, name, decimal) if column.dtype == pl.String else column
-        if values is not column:
-            typed.append(values)
-    return sheet.with_columns(*typed)
+        typed.append(values)
+    return replace(sheet, table=pl.DataFrame(typed))
 
 
 def _standard_numbers(sheet: Sheet, name: str, decimal: str | None) -> pl.Series:

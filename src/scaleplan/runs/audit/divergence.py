@@ -63,12 +63,13 @@ def _far_above_trend(axes: list[Floats], loss: Floats) -> Bools:
     excess = level - intercept - at @ slopes
     bar = max(gap, 5 * 1.48 * grouping.middle(np.abs(excess)))
 
-    def excess_of(rows: slice | Ints) -> Floats:
-        trend = sum(slope * np.log(axis[rows]) for axis, slope in zip(axes, slopes, strict=True))
-        return np.asarray(np.log(loss[rows]) - trend - intercept)
+    def excess_of(rows: slice | Ints, precision: type = np.float64) -> Floats:
+        terms = zip((loss, *axes), (1.0, *(-slopes).tolist()), strict=True)
+        return np.asarray(sum(weight * np.log(axis[rows].astype(precision)) for axis, weight in terms) - intercept)
 
-    # Blocks that fit the cache are three times faster at a million rows.
-    blocks = [excess_of(slice(start, start + BLOCK)) > bar for start in range(0, len(loss), BLOCK)]
+    # Single precision, in blocks that fit the cache, is five times faster at a million rows.
+    with np.errstate(all="ignore"):
+        blocks = [excess_of(slice(start, start + BLOCK), np.float32) > bar for start in range(0, len(loss), BLOCK)]
     suspects = np.flatnonzero(np.concatenate(blocks))
     for chunk in np.array_split(suspects, len(suspects) // 2000 + 1) if len(suspects) else ():
         offsets = at - np.log([axis[chunk] for axis in axes]).T[:, None]
@@ -79,7 +80,7 @@ def _far_above_trend(axes: list[Floats], loss: Floats) -> Bools:
         # A bend in the law lifts the neighbours too and spreads them, and has more room the farther off they are.
         bend = 5 * np.ptp(nearby, axis=1) + (0.1 + 2 * np.abs(slopes.sum())) * np.sqrt(distance.min(axis=1))
         alone = excess_of(chunk) > nearby.max(axis=1) + np.maximum(gap, bend)
-        diverged[chunk] = beaten | alone
+        diverged[chunk] = (beaten | alone) & (excess_of(chunk) > bar)
     return diverged
 
 

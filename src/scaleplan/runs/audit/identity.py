@@ -36,7 +36,11 @@ def tell_runs_apart(review: Review) -> None:
     sheet = review.sheet
     if not review.clock or not ("run" in sheet or "step" in sheet or _may_hold_bare_logs(review)):
         return
-    if "run" in sheet and not _repeats(sheet["run"].hash().to_numpy(), review.kept):
+    if (
+        "run" in sheet
+        and sheet["run"].head(100).is_unique().all()
+        and not _repeats(sheet["run"].hash().to_numpy(), review.kept)
+    ):
         return
     nameless = sheet["run"].is_null().to_numpy() if "run" in sheet else np.ones(len(sheet), dtype=bool)
     settings = [name for name in review.inputs if name not in (review.clock, "params")]
@@ -96,7 +100,7 @@ def _ticks(time: Floats) -> Bools:
 
 def _repeats(values: np.ndarray, among: Bools) -> bool:
     values = values if among.all() else values[among]
-    return bool((values[1:100] == values[:-1][:99]).any()) or grouping.count_distinct(values) < len(values)
+    return grouping.count_distinct(values) < len(values)
 
 
 def _repeats_in_time(review: Review, runs: Ints, among: Bools) -> bool:

@@ -65,8 +65,9 @@ def without_remarks(sheet: Sheet) -> Sheet:
 
 def _without_totals(sheet: Sheet) -> Sheet:
     """A sheet may end in rows of totals or means."""
-    ending = sheet.table[-3:, :1].rows()
-    totals = [isinstance(row[0], str) and row[0].strip(" :").lower() in _TOTALS for row in ending if row]
+    if sheet.table.dtypes[:1] != [pl.String]:
+        return sheet
+    totals = [str(label).strip(" :").lower() in _TOTALS for label in sheet.table.to_series(0)[-3:].to_list()]
     if not any(totals):
         return sheet
     marked = np.concatenate([np.zeros(len(sheet) - len(totals), dtype=bool), totals])

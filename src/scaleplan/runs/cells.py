@@ -25,7 +25,7 @@ def decimal_mark(sheet: Sheet, columns: Iterable[str]) -> str | None:
     """The mark that the text in `columns` shows to be the decimal one. A column of floats shows a point."""
     marks: set[str] = set()
     for column in columns:
-        cells = sheet[column].drop_nulls().head(1000)
+        cells = sheet[column].head(1000).drop_nulls()
         if cells.dtype == pl.String:
             marks |= _marks(_readings(cells, 1.0), column)
         elif cells.dtype.is_float() and (cells % 1 > 0).any():
@@ -42,8 +42,10 @@ def numbers(sheet: Sheet, column: str, decimal: str | None = None, scale: float 
     if cells.dtype.is_numeric() or cells.dtype in (pl.Null, pl.Boolean):
         return _scaled(cells.cast(pl.Float64), scale)
     cells = cells.cast(pl.String)
-    plain = cells.cast(pl.Float64, strict=False)
-    if decimal != "," and plain.null_count() == cells.null_count():
+    # Most columns need no more than a cast. Under decimal commas, a point becomes text that will not cast.
+    pointed = cells.str.replace_many({".": "?", ",": "."}) if decimal == "," else cells
+    plain = pointed.cast(pl.Float64, strict=False)
+    if plain.null_count() == cells.null_count():
         return _scaled(plain, scale)
 
     readings = _readings(cells.unique().drop_nulls(), scale)

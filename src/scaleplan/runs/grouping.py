@@ -23,6 +23,13 @@ def count_distinct(values: NDArray[Any]) -> int:
     return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(values))
 
 
+def repeated(values: NDArray[Any]) -> Bools:
+    """Rows whose value some other row has too."""
+    ordered = np.sort(values)
+    again = ordered[1:][ordered[1:] == ordered[:-1]]
+    return pl.Series(values).is_in(pl.Series(again).implode()).to_numpy() if len(again) else np.zeros(len(values), bool)
+
+
 def middle(values: Floats) -> float:
     """The median, or the value above it. `np.median` would import masked arrays, which takes 15 ms."""
     return float(np.sort(values)[len(values) // 2])

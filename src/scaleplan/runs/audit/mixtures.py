@@ -28,10 +28,10 @@ CLEAR_DIFFERENCE = 0.01
 
 def refuse_named(review: Review) -> None:
     """Columns whose name says that they tell kinds of run apart."""
-    kinds = {name: kind for name in _undeclared(review) if (kind := _kind(name))}
+    kinds = {name: kind for name in _undeclared(review) if (kind := _kind(name)) and len(review.labels(name)) > 1}
     if not kinds:
         return
-    measured = review.sheet.table.filter(np.isfinite(review.loss))
+    measured = review.sheet.take(np.isfinite(review.loss)).table
     mixed = {}
     for name, kind in kinds.items():
         values = measured[name].unique(maintain_order=True)
@@ -53,15 +53,13 @@ def refuse_unnamed(review: Review) -> None:
     """Any other text column whose values give consistently different losses at the same size and tokens."""
     names = [name for name in _undeclared(review) if review.sheet[name].dtype == pl.String and not _kind(name)]
     names = [name for name in names if name not in ("run", "run_id", "status", "finished", "diverged", "seed")]
-    if not names:
+    if not names or len(paired := np.flatnonzero(review.finals & review.crowded)) < 2 * FEWEST_PAIRS:
         return
-    key = review.keys(review.cells, "lr", "batch_size", "batch_sequences", *_declared(review))[review.finals]
-    if grouping.count_distinct(key) > len(key) - FEWEST_PAIRS:
-        return
-    table = pl.DataFrame({"cell": key, "loss": np.log(review.loss[review.finals])})
+    key = review.keys(review.cells, "lr", "batch_size", "batch_sequences", *_declared(review), at=paired)
+    table = pl.DataFrame({"cell": key, "loss": np.log(review.loss[paired])})
     for name in names:
-        values = review.sheet[name].filter(review.finals)
-        if _differs(table.with_columns(value=values).drop_nulls()):
+        values = review.sheet[name].gather(paired)
+        if values.n_unique() > 1 and _differs(table.with_columns(value=values).drop_nulls()):
             evidence = " At equal sizes and tokens their losses differ consistently."
             raise _refusal(review, name, "kinds of run", values.unique(maintain_order=True).drop_nulls(), evidence)
 

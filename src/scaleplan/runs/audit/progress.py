@@ -78,8 +78,7 @@ def _seen_to_finish(review: Review) -> Bools:
 def _marked(review: Review, pattern: str, column: str = "status") -> Bools:
     if column not in review.sheet:
         return np.zeros_like(review.kept)
-    status = review.sheet[column]
-    states = status.unique().drop_nulls()
+    status, states = review.sheet[column], review.labels(column)
     matching = states.filter(states.str.to_lowercase().str.contains(pattern))
     if matching.is_empty():
         return np.zeros_like(review.kept)

@@ -40,6 +40,7 @@ class Review:
         """Checkpoints before the end of a run. They share the fate of its end."""
         self.blew_up = np.zeros(len(sheet), dtype=bool)
         """Runs that were tried and diverged."""
+        self._labels: dict[str, pl.Series] = {}
 
     @cached_property
     def runs(self) -> Ints:
@@ -61,14 +62,31 @@ class Review:
         with np.errstate(all="ignore"):
             return self.keys(*self.by, *exact, "context", np.rint(np.log(self.time) * 100))
 
+    @cached_property
+    def crowded(self) -> Bools:
+        """Ends of runs that share their cell with another. Only these can be a sweep, seeds or a hidden mixture."""
+        crowded = self.finals | self.blew_up
+        crowded[crowded] = grouping.repeated(self.cells[crowded])
+        return crowded
+
     def numbers(self, name: str) -> Floats:
         """A standard column, with NaN for blanks."""
         return self.sheet[name].to_numpy()
 
-    def keys(self, *columns: str | pl.Series | NDArray[Any]) -> grouping.Keys:
-        """Equal for rows that agree in those of `columns` that the table has."""
+    def labels(self, name: str) -> pl.Series:
+        """The values that a column takes."""
+        if name not in self._labels:
+            cells = self.sheet[name]
+            self._labels[name] = (
+                cells.head(1) if cells.eq_missing(cells.head(1)).all() else cells.unique()
+            ).drop_nulls()
+        return self._labels[name]
+
+    def keys(self, *columns: str | pl.Series | NDArray[Any], at: Ints | None = None) -> grouping.Keys:
+        """Equal for rows that agree in those of `columns` that the table has. `at` picks the rows."""
         present = [column for column in columns if not isinstance(column, str) or column in self.sheet]
-        return grouping.keys((self.sheet[name] if isinstance(name, str) else name for name in present), len(self.sheet))
+        values = [self.sheet[name] if isinstance(name, str) else name for name in present]
+        return grouping.keys(values, len(self.sheet)) if at is None else grouping.keys([v[at] for v in values], len(at))
 
     def report(self, where: Bools, code: str, message: str, severity: Literal["note", "warning"] = "note") -> None:
         if where.any():

@@ -13,13 +13,13 @@ SWEPT = ("lr", "batch_size", "batch_sequences")
 def keep_tuned(review: Review) -> None:
     """Keep the setting with the lowest mean loss, with all its seeds."""
     swept = [name for name in SWEPT if name in review.sheet and name not in review.inputs]
-    tried = np.flatnonzero(review.finals | review.blew_up)
-    if not swept or grouping.count_distinct(review.cells[tried]) == len(tried):
+    if not swept or not review.crowded.any():
         return
+    tried = np.flatnonzero(review.crowded)
     values = {name: _peak(review, name)[tried] for name in swept}
     stated = np.logical_or.reduce([np.isfinite(setting) for setting in values.values()])
     usable = review.kept[tried] & stated
-    cells = grouping.labels(review.keys(review.cells, *review.mixed)[tried])
+    cells = grouping.labels(review.keys(review.cells, *review.mixed, at=tried))
     settings = grouping.labels(grouping.keys([cells, *values.values()], len(tried)))
     totals = np.bincount(settings, np.where(usable, review.loss[tried], 0))[settings]
     mean = totals / np.maximum(grouping.count(settings, usable), 1)
@@ -46,12 +46,9 @@ def keep_tuned(review: Review) -> None:
 
 
 def name_seeds(review: Review) -> None:
-    if "seed" not in review.sheet:
+    if "seed" not in review.sheet or not len(finals := np.flatnonzero(review.finals & review.crowded)):
         return
-    finals = np.flatnonzero(review.finals)
-    if grouping.count_distinct(review.cells[finals]) == len(finals):
-        return
-    cells = grouping.labels(review.keys(review.cells, *review.mixed)[finals])
+    cells = grouping.labels(review.keys(review.cells, *review.mixed, at=finals))
     seeds = grouping.labels(grouping.keys([cells, review.sheet["seed"].gather(finals)], len(finals)))
     # Runs that share a seed differ in something else, which is not noise.
     alone = np.bincount(seeds)[seeds] == 1

@@ -35,7 +35,7 @@ def read_delimited(content: Content, options: Options) -> Sheet:
         _check_shape(content, len(sample[start]))
         names = unique_names(sample[start])
         table = None
-        if separator != " " and "\n" in head and not re.search(rf"\r[^\n]|[{separator}] ", head[:4096]):
+        if separator != " " and _is_regular(head, separator, sample):
             table = _read_regular(content, separator, start, _types(names, sample[start + 1 :], options))
         if table is None:
             table = _read_irregular(content.as_text(whole=True), separator, start)
@@ -64,6 +64,15 @@ def _split_sample(head: str) -> tuple[str, list[list[str]]]:
         best = max(wide, key=scores.__getitem__)
         return best, samples[best]
     return " ", list(islice(_records(head, " "), HEADER_ROWS + 50)) or [[]]
+
+
+def _is_regular(head: str, separator: str, sample: list[list[str]]) -> bool:
+    """Whether the first rows have ordinary line ends and no padding."""
+    if f"{separator} " in head and sample != list(
+        islice(csv.reader(StringIO(head, newline=""), delimiter=separator), len(sample))
+    ):
+        return False
+    return "\n" in head and head.count("\r", 0, -1) <= head.count("\r\n")
 
 
 def _types(names: Sequence[str], sample: Sequence[Sequence[str]], options: Options) -> dict[str, type[pl.DataType]]:

@@ -339,6 +339,21 @@ def test_files_that_count_parameters_differently_are_not_mixed():
 
     assert read_runs(headed("non_embedding_params")).param_count == "non-embedding"
     assert "ways of counting parameters" in refusal([headed("non_embedding_params"), headed("total_params")])
+    unstated = [headed("non_embedding_params")[:6], headed("params")[6:]]
+    assert "--assume param_count=" in refusal(unstated)
+    assert read_runs(unstated, assume={"param_count": "non-embedding"}).param_count == "non-embedding"
+
+
+def test_files_with_unlike_losses_are_named():
+    def headed(header, rows):
+        return [{"params": row["params"], "tokens": row["tokens"], header: row["loss"]} for row in rows]
+
+    for header, codes in (("final_val_loss", set()), ("train_loss", {"unlike-losses"}), ("c4_loss", {"unlike-losses"})):
+        assert warnings(read_runs([headed("loss", ladder()[:6]), headed(header, ladder()[6:])])) == codes
+
+
+def test_a_name_that_comes_twice_with_two_losses_is_named():
+    assert found(read_runs([*ladder(), ladder()[2] | {"loss": 3.55}])) == {"same-name": [13]}
 
 
 @pytest.mark.parametrize(
@@ -408,3 +423,14 @@ def test_a_flag_marks_a_run_as_a_status_does(column, usual, code):
 )
 def test_one_kind_in_two_spellings_is_no_mixture(name, values):
     assert len(read_runs([row | {name: values[index % 2]} for index, row in enumerate(ladder())])) == 12
+
+
+def test_a_model_column_joins_only_the_rows_of_a_log(tmp_path):
+    def by_model(rows):
+        return [row | {"Model": f"gpt-{row['params']}"} for row in without(rows, "run", "step")]
+
+    runs = read_runs(by_model(ladder()))
+    runs.save(tmp_path / "runs.csv")
+    assert (count_runs(runs), runs.findings, count_runs(read_runs(tmp_path / "runs.csv"))) == (12, (), 12)
+    assert count_runs(read_runs(by_model(ladder()), column={"run": "Model"})) == 4
+    assert len(read_runs(by_model([point for run in six_runs() for point in curve(run, 10)]))) == 6

@@ -93,6 +93,7 @@ def test_a_cell_with_its_own_unit_overrules_the_header():
         (["train_loss", "val_loss", "test_loss", "val_loss_std"], "val_loss"),
         (["train_loss", "c4_loss", "aux_loss", "loss_scale"], "c4_loss"),
         (["step", "loss", "eval_loss", "train_loss"], "eval_loss"),
+        (["train/train_loss", "train/loss"], "train/loss"),
     ],
 )
 def test_a_clear_choice_of_loss_is_made(headers, chosen):
@@ -227,8 +228,11 @@ def test_further_columns_are_kept_and_read_alike(tmp_path):
 
 
 def test_an_unreadable_setting_can_be_passed_over():
-    assert "--column lr=" in refusal(ladder(lr="auto"))
-    assert len(read_runs(ladder(lr="auto"), column={"lr": ""})) == 12
+    assert found(read_runs(ladder(lr="auto", batch_size="auto"))) == {"not-numbers": []}
+    rows = ladder(lr="3e-4")
+    rows[3]["lr"] = "same"
+    assert "--column lr=" in refusal(rows)
+    assert read_runs(rows, column={"lr": ""}).findings == ()
 
 
 def keywords(*arguments):
@@ -310,3 +314,13 @@ def test_batch_size_is_in_tokens_or_absent(tmp_path):
 def test_an_assumption_that_the_table_overrules_is_named():
     assert "assumed" in found(read_runs(ladder(), assume={"params": "1B"}))
     assert set(read_runs(ladder()[:3], assume={"params": "1B"}, column={"params": ""})["params"]) == {1e9}
+
+
+def test_a_budget_stands_for_the_tokens_where_nothing_else_does():
+    assert read_runs({"params": 1e6, "token_budget": "20M", "loss": 3})["tokens"][0] == 2e7
+
+
+def test_a_batch_that_is_smaller_than_its_parts_is_asked_about():
+    table = {"loss": 3, "step": 10, "context": 8, "micro_batch_size": 4, "grad_accum": 4}
+    assert read_runs(table | {"train_batch_size": 32})["tokens"][0] == 10 * 32 * 8
+    assert "--column batch_sequences=" in refusal(table | {"train_batch_size": 4})

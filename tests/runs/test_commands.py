@@ -147,3 +147,10 @@ def test_a_plain_table_imports_nothing_that_it_does_not_need(tmp_path):
     """
     imported = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert not imported & {"charset_normalizer", "fastexcel", "numpy.ma", "scaleplan.runs.trackers", "tqdm"}
+
+
+def test_collecting_shows_progress_on_a_terminal(logs, monkeypatch, capsys):
+    monkeypatch.setattr("scaleplan.progress.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    scaleplan.collect(logs)
+    assert "Reading runs" in capsys.readouterr().err

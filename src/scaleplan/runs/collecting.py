@@ -62,7 +62,7 @@ def collect(source: Any, **reading: Any) -> Collection:
         sheet = _last_evaluations(sheet, names)
     # What 6ND gave would pass for a measurement once it was written down.
     origins = {name: origin for name, origin in sheet.origins.items() if not sheet.follows_rule(name)}
-    table = without_credentials(sheet.table.drop(sheet.origins.keys() - origins.keys()))
+    table = without_credentials(sheet.for_saving().drop(sheet.origins.keys() - origins.keys()))
     runs = table.n_unique([name for name in names if name in table]) if "run" in table else table.height
     findings = tuple(replace(finding, message=redact(finding.message)) for finding in findings)
     return Collection(str(sheet.places), runs, table.height, origins, findings, table, sheet.places.sources)

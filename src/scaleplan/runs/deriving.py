@@ -86,19 +86,31 @@ def _batch_size(sheet: Sheet, options: Options) -> Sheet:
         header = sheet.header("batch_sequences")
         if "batch_sequences" not in options.column and _counts_tokens(sheet, "batch_sequences"):
             return sheet.rename("batch_sequences", "batch_size")
-        whole = {"global", "total", "effective"}.intersection(headers.words(header)) or "micro_batch" in sheet
-        stated = "batch_sequences" in options.column or "batch_sequences" in sheet.derived
-        if not (whole or stated) and "accumulation" in sheet and (sheet["accumulation"] > 1).any():
+        if _may_be_a_part(sheet, options):
             if "tokens" in sheet or "step" not in sheet:
                 return sheet
             raise InputError(
-                f"{sheet.places}: gradients are accumulated, so {quoted(header)} may be the whole batch or one "
-                f"device's part. Say which with {option('column', f'batch_sequences={header}')} or "
-                f"{option('column', f'micro_batch={header}')}."
+                f"{sheet.places}: there are several devices or accumulated steps, so {quoted(header)} may be the "
+                f"whole batch or one device's part. Say which with {option('column', f'batch_sequences={header}')} "
+                f"or {option('column', f'micro_batch={header}')}."
             )
         return _product(sheet, "batch_size", "batch_sequences", "context")
     accumulation = ["accumulation"] if "accumulation" in sheet else []
     return _product(sheet, "batch_size", "micro_batch", *accumulation, "devices", "context")
+
+
+def _may_be_a_part(sheet: Sheet, options: Options) -> bool:
+    """Trainers differ on whether a plain batch size is the whole batch or one device's part of it."""
+    named_whole = {"global", "total", "effective", "sequences"}.intersection(
+        headers.words(sheet.header("batch_sequences"))
+    )
+    if named_whole or "batch_sequences" in options.column or "batch_sequences" in sheet.derived:
+        return False
+    parts = pl.lit(1.0)
+    for name in ("accumulation", "devices"):
+        parts *= pl.col(name).fill_null(1) if name in sheet else 1
+    doubtful = parts * pl.col("micro_batch") > pl.col("batch_sequences") if "micro_batch" in sheet else parts > 1
+    return bool(sheet.table.select(doubtful.any()).item())
 
 
 def _counts_tokens(sheet: Sheet, column: str) -> bool:
@@ -111,7 +123,13 @@ def _counts_tokens(sheet: Sheet, column: str) -> bool:
 
 
 def _tokens_from_steps(sheet: Sheet) -> Sheet:
-    return _product(sheet, "tokens", "step" if "step" in sheet else "planned_steps", "batch_size")
+    sheet = _product(sheet, "tokens", "step" if "step" in sheet else "planned_steps", "batch_size")
+    # A table of finished runs may give only their budgets.
+    return (
+        sheet
+        if any(name in sheet for name in ("tokens", "flops", "step"))
+        else _product(sheet, "tokens", "planned_tokens")
+    )
 
 
 def _product(sheet: Sheet, name: str, *factors: str) -> Sheet:

@@ -157,6 +157,11 @@ def is_training_loss(header: str) -> bool:
     return bool({"train", "training", "trainloss"}.intersection(words(header)))
 
 
+def loss_kind(header: str) -> frozenset[str]:
+    """The words that set a loss apart from a plain held-out one."""
+    return frozenset(words(header)) - (_PLAIN - {"bpb", "bpc"}) - _EVALUATION
+
+
 def loss_rank(header: str) -> tuple[int, ...]:
     """Lower is better: held out before training, then plain before a named set's, then loss before perplexity."""
     parts = set(words(header))
@@ -165,7 +170,9 @@ def loss_rank(header: str) -> tuple[int, ...]:
     training = is_training_loss(header) and not held_out
     if particular:
         return training, 1
-    return training, 0, not held_out, "test" in parts, is_perplexity(header), not parts & {"final", "last"}
+    # Trainer's `train/train_loss` is a mean over the whole run.
+    lesser = "test" in parts or words(header).count("train") > 1
+    return training, 0, not held_out, lesser, is_perplexity(header), not parts & {"final", "last"}
 
 
 def outranks_bare_loss(header: str) -> bool:

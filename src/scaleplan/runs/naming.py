@@ -15,10 +15,24 @@ from scaleplan.runs.sheet import Sheet
 SCALES = ("params", "tokens", "flops")
 STANDARD = (*SCALES, "loss", "perplexity", *(name for name in headers.ALIASES if name not in SCALES))
 _RESERVED = {headers.squash(name) for name in STANDARD if name != "perplexity"}
+_SETTINGS = {
+    alias: column for column in ("lr", "unique_tokens", "active_params", "experts") for alias in headers.ALIASES[column]
+}
 
 # These also head labels, such as a size called "small", so they count only above numbers.
-_ONLY_IF_NUMERIC = {"size", "modelsize", "paramcount", "compute", "token", "datasetsize", "datasize", "context", "gpus"}
-_ONLY_IF_NUMERIC |= {"devices", "batch", "data", "n", "d", "c"}
+_ONLY_IF_NUMERIC = {
+    "size",
+    "modelsize",
+    "paramcount",
+    "compute",
+    "token",
+    "datasetsize",
+    "datasize",
+    "data",
+    "n",
+    "d",
+    "c",
+}
 # These may be something else, such as a width d, so they count only where the table cannot do without them.
 _LAST_RESORT = {"size", "datasetsize", "datasize", "data", "n", "d", "c"}
 
@@ -45,6 +59,11 @@ def name_columns(sheet: Sheet, options: Options) -> Sheet:
         chosen["loss"] = header
     if "loss" in chosen and headers.is_perplexity(chosen["loss"]):
         chosen["perplexity"] = chosen.pop("loss")
+    wordy = [
+        header for header, name in meanings.items() if name in _SETTINGS and _SETTINGS[name] not in {*chosen, *ignored}
+    ]
+    if wordy := [quoted(header) for header in wordy if sheet[header].count()]:
+        sheet = sheet.report("not-numbers", f"Passed over {listing(wordy)}, where the values are not numbers.")
     return _renamed(sheet, chosen)
 
 
@@ -65,8 +84,7 @@ def _best_header(sheet: Sheet, column: str, meanings: Mapping[str, str], last_re
         for header, name in meanings.items()
         if name in aliases
         and (last_resort or name not in _LAST_RESORT)
-        and (column in headers.LABELS or name not in _ONLY_IF_NUMERIC or looks_numeric(sheet[header]))
-        and (column != "param_count" or not looks_numeric(sheet[header]))
+        and _has_fitting_values(sheet[header], column, name)
     }
     filled = {header: rank for header, rank in ranks.items() if sheet[header].null_count() < len(sheet)}
     ranks = filled or {header: rank for header, rank in ranks.items() if header == column}
@@ -74,6 +92,13 @@ def _best_header(sheet: Sheet, column: str, meanings: Mapping[str, str], last_re
     if column in SCALES:
         _refuse_rivals(sheet, column, best)
     return best[0] if best else None
+
+
+def _has_fitting_values(cells: pl.Series, column: str, alias: str) -> bool:
+    """Text under a size is an error to report. Under a setting, such as a batch of "auto", it is only no number."""
+    if column in headers.LABELS:
+        return column != "param_count" or not looks_numeric(cells)
+    return (column in SCALES and alias not in _ONLY_IF_NUMERIC) or not cells.count() or looks_numeric(cells)
 
 
 def _is_second_best(header: str, column: str) -> bool:

@@ -10,7 +10,7 @@ import polars as pl
 from scaleplan.arrays import Bools, Ints
 from scaleplan.errors import InputError
 from scaleplan.finding import Finding
-from scaleplan.runs.headers import squash
+from scaleplan.runs.headers import meaning, squash
 from scaleplan.runs.places import Places, listing, quoted
 
 MOST_NAMED_ROWS = 10_000
@@ -69,6 +69,15 @@ class Sheet:
         """Whether a column was worked out from C = 6ND."""
         formula = self.origins[column] if column in self.derived else ""
         return formula.startswith("flops /") or formula.endswith("params x tokens")
+
+    @property
+    def names_models(self) -> bool:
+        """Whether `run` came from a header such as `model`, which often labels a size and not one run."""
+        return meaning(self.origins.get("run", "")) in ("model", "modelname", "experiment", "expname")
+
+    def for_saving(self) -> pl.DataFrame:
+        """The table under headers that will be read as the source's were."""
+        return self.table.rename({"run": self.origins["run"]}) if self.names_models else self.table
 
     def take(self, keep: Bools) -> Self:
         return self if keep.all() else replace(self, table=self.table.filter(keep), rows=self.rows[keep])

@@ -12,12 +12,13 @@ import polars as pl
 
 from scaleplan.errors import InputError
 from scaleplan.files import PathLike
-from scaleplan.runs import limits
+from scaleplan.finding import Finding
+from scaleplan.runs import headers, limits
 from scaleplan.runs.formats import read_file
 from scaleplan.runs.layouts import one_row_per_point
 from scaleplan.runs.naming import SCALES
 from scaleplan.runs.options import Options
-from scaleplan.runs.places import Places, quoted
+from scaleplan.runs.places import Places, listing, quoted
 from scaleplan.runs.sheet import Sheet
 
 # Only these names are worth importing the trackers for.
@@ -106,6 +107,7 @@ def stack(sheets: Sequence[Sheet]) -> Sheet:
                 f"{lacking[0].places} has no column for {name}, though {having[0].places} has. "
                 f"{lacking[0].inventory()} Add it, or state it with --assume {name}=VALUE."
             )
+    _refuse_unstated_counts(sheets)
     stems = [Path(str(sheet.places)).stem for sheet in sheets]
     labels = stems if len(set(stems)) == len(stems) else [str(sheet.places) for sheet in sheets]
     sheets = [_named(sheet, label) for sheet, label in zip(sheets, labels, strict=True)]
@@ -121,7 +123,25 @@ def stack(sheets: Sequence[Sheet]) -> Sheet:
         pl.concat(tables, how="diagonal_relaxed"),
         np.concatenate([sheet.rows for sheet in sheets]),
         Places(tuple(str(sheet.places) for sheet in sheets), tuple(sheet.places.offsets[0] for sheet in sheets)),
-        {name: ", ".join(headers) for name, headers in origins.items()},
+        {name: ", ".join(sources) for name, sources in origins.items()},
         frozenset().union(*(sheet.derived for sheet in sheets)),
-        tuple(dict.fromkeys(finding for sheet in sheets for finding in sheet.findings)),
+        (*dict.fromkeys(finding for sheet in sheets for finding in sheet.findings), *_unlike_losses(sheets)),
     )
+
+
+def _refuse_unstated_counts(sheets: Sequence[Sheet]) -> None:
+    """A plain count of parameters usually includes the embeddings."""
+    bare = [sheet for sheet in sheets if "params" in sheet and "param_count" not in sheet]
+    stated = [sheet for sheet in sheets if bare and "param_count" in sheet and "non-embedding" in sheet["param_count"]]
+    if stated:
+        raise InputError(
+            f"{stated[0].places} counts non-embedding parameters, and {bare[0].places} does not say how it counts. "
+            "If it counts the same way, add --assume param_count=non-embedding."
+        )
+
+
+def _unlike_losses(sheets: Sequence[Sheet]) -> list[Finding]:
+    named = [sheet.origins.get("perplexity") or sheet.origins.get("loss") for sheet in sheets]
+    kinds = {headers.loss_kind(header): quoted(header) for header in named if header}
+    message = f"The files give different losses: {listing([*kinds.values()])}. One law fits only one kind of loss."
+    return [Finding("unlike-losses", message)] if len(kinds) > 1 else []

@@ -96,7 +96,7 @@ def _assumed(sheet: Sheet, options: Options) -> Sheet:
             names = sheet["run"].unique().drop_nulls().to_list() if "run" in sheet else []
             matching = [run for run in names if fnmatchcase(run, pattern)]
             stated = pl.when(pl.col("run").is_in(matching) if matching else False).then(stated)
-        if name in sheet and name not in sheet.derived and not sheet[name].has_nulls():
+        if name in NUMERIC and name in sheet and name not in sheet.derived and not sheet[name].has_nulls():
             unused = f"The assumed {name} is not used, since {quoted(sheet.header(name))} gives it for every row."
             sheet = sheet.report("assumed", f"{unused} Add --column {name}= to overrule that.", severity="warning")
         sheet = sheet.derive(name, stated, "--assume")

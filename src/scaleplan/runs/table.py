@@ -125,7 +125,7 @@ class Runs(Result):
         """Write the table as CSV, or as the path's ending says: .tsv, .json, .jsonl, .parquet or .xlsx."""
         from scaleplan.runs.writing import write_table
 
-        write_table(self.table, path)
+        write_table(self.sheet.for_saving(), path)
 
 
 def stated_param_count(table: pl.DataFrame) -> str | None:

@@ -13,6 +13,7 @@ from scaleplan.runs.places import counted
 
 ENOUGH_RUNS = 6
 ENOUGH_VALUES = 3
+DECAYING = "cos|linear|decay|poly|sqrt|cycle|cooldown|anneal|wsd"
 
 
 def mark_midway(review: Review) -> None:
@@ -28,7 +29,7 @@ def keep_or_leave_out(review: Review) -> None:
         return
     choice, midway = review.options.checkpoints, review.kept & review.midway
     if choice == "auto":
-        midway &= ~_scheduled(review, "constant|none|flat")
+        midway &= ~_scheduled(review, "constant|none|flat") | _scheduled(review, DECAYING)
     if midway.any() and (choice == "drop" or (choice == "auto" and _ends_suffice(review))):
         reason = "checkpoints before the end of a run. If each ends a cooldown, add --checkpoints keep."
         review.leave_out(midway, "checkpoints", reason, "note")
@@ -55,7 +56,7 @@ def _decays(review: Review, before_end: Bools) -> Bools:
     size = grouping.labels(review.keys(*review.by, *(name for name in review.inputs if name != review.clock)))
     ends = several & review.kept & ~before_end
     decays = grouping.most(size, review.time, ends) >= 1.5 * grouping.least(size, review.time, ends)
-    decays |= review.logged & _scheduled(review, "cos|linear|decay|poly|sqrt|cycle")
+    decays |= review.logged & _scheduled(review, DECAYING)
     if (share := progress.share_done(review)) is not None:
         decays |= share < progress.NEARLY_DONE
     if (left := progress.rate_left(review)) is not None:

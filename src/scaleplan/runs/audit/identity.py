@@ -59,11 +59,18 @@ def tell_runs_apart(review: Review) -> None:
         # Among logs, a run with few points is a short log.
         several = grouping.count(runs, review.kept) > 1
         logged |= several & (2 * grouping.count_distinct(runs[logged]) > grouping.count_distinct(runs[several]))
+        if _only_labels(review):
+            runs = grouping.labels(np.where(logged, runs, -1 - review.runs))
     review.runs, review.logged, review.has_curves = runs, logged, runs.max() + 1 < len(runs)
     if review.has_curves and _repeats_in_time(review, runs, measured):
         replaced = np.zeros_like(measured)
         replaced[measured] = grouping.occurrence(review.keys(runs, review.time)[measured][::-1])[::-1] > 0
         review.leave_out(replaced, "restart", "steps that a restart logged again. The later values count.", "note")
+
+
+def _only_labels(review: Review) -> bool:
+    """A model's name joins rows only where they read as a log, unless the user said that it names runs."""
+    return review.sheet.names_models and "run" not in review.options.column and "run_id" not in review.sheet
 
 
 def _size(review: Review) -> str | pl.Series:
@@ -140,4 +147,8 @@ def _split_repeats(review: Review, runs: Ints, measured: Bools) -> Ints:
     attempt[order] = np.cumsum(starts[order])
     # Rows before the first evaluation belong to the first attempt.
     since = np.maximum(attempt, grouping.least(runs, attempt.astype(np.float64), starts))
+    if "run" in review.sheet and not _only_labels(review):
+        reused = (starts | by_visit) & (visit > 0) & review.sheet["run"].is_not_null().to_numpy()
+        message = "Kept {rows} as separate runs, though an earlier one has the same name and settings. Remove any copy."
+        review.report(reused, "same-name", message)
     return grouping.labels(review.keys(runs, np.where(by_visit, visit, np.where(restarted, since, 0))))

@@ -14,7 +14,7 @@ KINDS = {
     "corpora": "dataset datasetname datasets data corpus corpora datamix datamixture mix mixture traindata "
     "trainingdata traindataset trainingdataset pretrainingdata trainset trainingset",
     "tokenizers": "tokenizer tokeniser tokenizername tokenizertype vocab vocabsize vocabulary vocabularysize",
-    RECIPES: "recipe optimizer optimiser optim optimizername optimizertype architecture arch modeltype family "
+    RECIPES: "recipe optimizer optimiser optim opt optimizername optimizertype architecture arch modeltype family "
     "modelfamily variant method schedule",
     "ways of counting parameters": "paramcount",
     "kinds of loss": "losskind losstype evalset evaldataset",

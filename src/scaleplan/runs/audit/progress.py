@@ -5,6 +5,7 @@ import numpy as np
 from scaleplan.arrays import Bools, Floats
 from scaleplan.runs import grouping
 from scaleplan.runs.audit.review import Review
+from scaleplan.runs.places import quoted
 
 # The last evaluation often comes a little before the last step.
 NEARLY_DONE = 0.95
@@ -49,7 +50,11 @@ def leave_out_unfinished(review: Review) -> None:
         if short.any():
             low, high = (f"{bound:.0%}" for bound in (share[short].min(), share[short].max()))
             reached = low if low == high else f"{low} to {high}"
-            review.leave_out(short, "unfinished", f"stopped at {reached} of the planned length. {remedy}")
+            plan = "planned_tokens" if "planned_tokens" in review.sheet else "planned_steps"
+            reason = f"stopped at {reached} of the planned length, {quoted(review.sheet.header(plan))}."
+            review.leave_out(
+                short, "unfinished", f"{reason} If that was only a cap, add --column {plan}= to ignore it."
+            )
     stopped = _marked(review, STOPPED) | _marked(review, "^(false|no|n|0|0.0)$", "finished")
     stopped = stopped & review.finals & ~_seen_to_finish(review)
     review.leave_out(stopped, "unfinished", f"marked as stopped or still running. {remedy}")

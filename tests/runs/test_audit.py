@@ -205,7 +205,9 @@ def test_logs_that_share_a_name_and_a_size_are_told_apart_by_their_starts():
         for index, run in enumerate(ladder())
         for tokens in range(run["params"], run["tokens"] + 1, run["params"])
     ]
-    assert_holds(read_runs(rows), ladder(), ["params", "tokens"])
+    runs = read_runs(rows)
+    assert_holds(runs, ladder(), ["params", "tokens"])
+    assert warnings(runs) == {"same-name"}
 
 
 def test_the_true_last_evaluation_of_an_unsorted_sparse_history_is_used(tmp_path):

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from scaleplan.arrays import Bools
 from scaleplan.runs import grouping
 from scaleplan.runs.audit.review import FURTHER_INPUTS, Review
 from scaleplan.runs.places import quoted
@@ -24,7 +25,7 @@ def refuse_impossible(review: Review) -> None:
             continue
         bad = (values <= 1 / LARGEST) | ((values >= LARGEST) & (name != "loss"))
         if name in ("tokens", "flops"):
-            bad &= ~((values == 0) & _may_be_a_start(review))
+            bad &= ~((values == 0) & (review.time == 0) & _may_be_a_start(review))
         if bad.any():
             raise sheet.refuse(name, bad, "but must be a finite number above zero", "Correct it, or leave it blank.")
     # Trainers write 0 or -1 for a setting that is not in use.
@@ -35,7 +36,7 @@ def refuse_impossible(review: Review) -> None:
     )
 
 
-def _may_be_a_start(review: Review) -> np.ndarray:
+def _may_be_a_start(review: Review) -> Bools:
     """A log may begin with an evaluation before any training."""
     start = review.numbers("step") <= 0 if "step" in review.sheet else ~review.kept
     if "run" in review.sheet:

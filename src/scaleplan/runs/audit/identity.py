@@ -34,13 +34,7 @@ def leave_out_duplicates(review: Review) -> None:
 def tell_runs_apart(review: Review) -> None:
     """Rows are one run where they share a name, a size and settings; with no name, where they read as one log."""
     sheet = review.sheet
-    if not review.clock or not ("run" in sheet or "step" in sheet or _may_hold_bare_logs(review)):
-        return
-    if (
-        "run" in sheet
-        and sheet["run"].head(100).is_unique().all()
-        and not _repeats(sheet["run"].hash().to_numpy(), review.kept)
-    ):
+    if not _may_have_curves(review):
         return
     nameless = sheet["run"].is_null().to_numpy() if "run" in sheet else np.ones(len(sheet), dtype=bool)
     settings = [name for name in review.inputs if name not in (review.clock, "params")]
@@ -66,6 +60,15 @@ def tell_runs_apart(review: Review) -> None:
         replaced = np.zeros_like(measured)
         replaced[measured] = grouping.occurrence(review.keys(runs, review.time)[measured][::-1])[::-1] > 0
         review.leave_out(replaced, "restart", "steps that a restart logged again. The later values count.", "note")
+
+
+def _may_have_curves(review: Review) -> bool:
+    if not review.clock:
+        return False
+    if "run" not in review.sheet:
+        return "step" in review.sheet or _may_hold_bare_logs(review)
+    names = review.sheet["run"]
+    return bool(names.head(100).is_duplicated().any()) or _repeats(names.hash().to_numpy(), review.kept)
 
 
 def _only_labels(review: Review) -> bool:
@@ -148,7 +151,9 @@ def _split_repeats(review: Review, runs: Ints, measured: Bools) -> Ints:
     # Rows before the first evaluation belong to the first attempt.
     since = np.maximum(attempt, grouping.least(runs, attempt.astype(np.float64), starts))
     if "run" in review.sheet and not _only_labels(review):
-        reused = (starts | by_visit) & (visit > 0) & review.sheet["run"].is_not_null().to_numpy()
+        reused = by_visit & (visit > 0) & review.sheet["run"].is_not_null().to_numpy()
         message = "Kept {rows} as separate runs, though an earlier one has the same name and settings. Remove any copy."
         review.report(reused, "same-name", message)
+    message = "A log starts afresh in {rows}, and is taken for a new run. If the one before it broke off, remove that."
+    review.report(starts & ~by_visit & (visit > 0), "same-name", message, "warning")
     return grouping.labels(review.keys(runs, np.where(by_visit, visit, np.where(restarted, since, 0))))

@@ -99,6 +99,7 @@ def test_the_chosen_loss_stays_the_loss(logs, tmp_path):
 def test_collect_pipes_one_row_for_each_run(command, logs):
     code, out, err = command("collect", logs, "--checkpoints", "drop")
     assert (code, len(out.splitlines())) == (0, 13)
+    assert out.startswith("run,params,tokens,loss,")
     assert "planned length" in err
 
 
@@ -154,3 +155,10 @@ def test_collecting_shows_progress_on_a_terminal(logs, monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     scaleplan.collect(logs)
     assert "Reading runs" in capsys.readouterr().err
+
+
+def test_a_trainer_state_with_a_nan_is_a_diverged_run(logs):
+    state = json.loads((path := logs / "05" / "trainer_state.json").read_text())
+    state["log_history"].append({"step": 1000, "loss": float("nan")})
+    path.write_text(json.dumps(state))
+    assert len(found(scaleplan.read_runs(logs))["diverged"]) == 10

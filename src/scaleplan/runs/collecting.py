@@ -60,9 +60,11 @@ def collect(source: Any, **reading: Any) -> Collection:
     names = [name for name in ("run", "run_id", "params", "seed") if name in sheet and not sheet.follows_rule(name)]
     if options.checkpoints == "drop":
         sheet = _last_evaluations(sheet, names)
+        findings = tuple(finding for finding in findings if finding.code != "checkpoints")
     # What 6ND gave would pass for a measurement once it was written down.
     origins = {name: origin for name, origin in sheet.origins.items() if not sheet.follows_rule(name)}
     table = without_credentials(sheet.for_saving().drop(sheet.origins.keys() - origins.keys()))
+    table = table[[cells.name for cells in table if cells.count() or cells.name in origins]]
     runs = table.n_unique([name for name in names if name in table]) if "run" in table else table.height
     findings = tuple(replace(finding, message=redact(finding.message)) for finding in findings)
     return Collection(str(sheet.places), runs, table.height, origins, findings, table, sheet.places.sources)

@@ -76,8 +76,10 @@ class Sheet:
         return meaning(self.origins.get("run", "")) in ("model", "modelname", "experiment", "expname")
 
     def for_saving(self) -> pl.DataFrame:
-        """The table under headers that will be read as the source's were."""
-        return self.table.rename({"run": self.origins["run"]}) if self.names_models else self.table
+        """The table with its main columns first, under headers that will be read as the source's were."""
+        first = [name for name in ("run", "params", "tokens", "flops", "loss") if name in self]
+        table = self.table[list(dict.fromkeys([*first, *self.table.columns]))]
+        return table.rename({"run": self.origins["run"]}) if self.names_models else table
 
     def take(self, keep: Bools) -> Self:
         return self if keep.all() else replace(self, table=self.table.filter(keep), rows=self.rows[keep])

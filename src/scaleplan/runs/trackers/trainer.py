@@ -16,7 +16,7 @@ from scaleplan.runs.trackers.folders import run_name
 from scaleplan.runs.trackers.log import Log, Reader
 
 # `train_loss` is the mean over the whole run, and `total_flos` counts padding and misses attention.
-_NOT_MEASUREMENTS = {"step", "train_loss", "total_flos", "train_runtime", "train_samples_per_second"}
+_NOT_MEASUREMENTS = {"train_loss", "total_flos", "train_runtime", "train_samples_per_second"}
 _NOT_MEASUREMENTS |= {"train_steps_per_second"}
 _EMBEDDING = re.compile(r"(wte|wpe|shared|embed_tokens|embed_in|embed_positions|embeddings?|attention_bias)\.weight$")
 
@@ -46,7 +46,7 @@ def _read(paths: Sequence[Path], name: str) -> Log:
     try:
         path, state = max(((path, _json(path)) for path in paths[:-3:-1]), key=lambda pair: pair[1]["global_step"])
         log = Log(name, str(run_folder(path)))
-        log.record([entry["step"] for entry in state["log_history"]], state["log_history"])
+        log.record([entry.pop("step") for entry in state["log_history"]], state["log_history"])
         log.metrics = {metric: values for metric, values in log.metrics.items() if metric not in _NOT_MEASUREMENTS}
         log.settings["max_steps"] = state.get("max_steps")
         _count(log, state, _shapes([path.parent, *(other.parent for other in paths[::-1])]))
@@ -58,8 +58,10 @@ def _read(paths: Sequence[Path], name: str) -> Log:
 def _json(path: Path) -> Any:
     limits.check_bytes(str(path), path.stat().st_size)
     data = path.read_bytes()
-    # msgspec is three times faster, but only Python reads the NaN that a diverged run leaves.
-    return json.loads(data) if b"NaN" in data or b"Infinity" in data else msgspec.json.decode(data)
+    try:
+        return msgspec.json.decode(data)
+    except msgspec.DecodeError:
+        return json.loads(data)  # three times slower, but it reads the NaN that a diverged run leaves
 
 
 def _count(log: Log, state: dict[str, Any], shapes: dict[str, list[int]]) -> None:

@@ -3,7 +3,7 @@
     python benchmarks/tuning.py        (about ten minutes)
 
 Random combinations of the levels below are scored on every study. The choice is the combination with the
-lowest sum of main effects whose 90% intervals hold 87% to 94% of the headline cases. It is made once for each paper
+lowest sum of main effects whose 90% intervals hold 90% to 95% of the headline cases. It is made once for each paper
 with that paper left out, and once with all of them for the shipped values.
 """
 
@@ -88,7 +88,7 @@ def choose_constants(trials, penalties, papers):
         ranked = sorted(extended)[:SHORTLIST]
     for _, picks in ranked:
         coverage = np.mean([case[1] for paper in papers for case in headline(paper, constants_at(picks))])
-        if 87 <= coverage <= 94:
+        if 90 <= coverage <= 95:
             return constants_at(picks)
     return constants_at(ranked[0][1])
 

@@ -6,25 +6,25 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Constants:
     # What language models usually do, as the mean and spread of a trait.
-    headroom: tuple[float, float] = (-0.5, 0.35)
-    """The floor is about 62% of the best runs' loss."""
-    exponent: tuple[float, float] = (-1.4, 0.15)
+    headroom: tuple[float, float] = (-0.3, 0.3)
+    """The floor is about 57% of the best runs' loss."""
+    exponent: tuple[float, float] = (-1.4, 0.25)
     """The loss above the floor falls as about the 0.25th power of N and D growing together."""
     coupling: tuple[float, float] = (-0.8, 0.4)
     tight_tilt: float = 0.05
     """In a well-tuned study tokens per parameter barely drift ..."""
-    loose_tilt: float = 0.4
+    loose_tilt: float = 0.25
     """... and in others they do."""
-    loose_odds: float = 0.5
-    unusual_odds: float = 0.1
+    loose_odds: float = 0.15
+    unusual_odds: float = 0.05
     """The prior odds that a loss does not behave like a language model's at all."""
 
     # How real runs stray from a law.
-    amplitude: float = 0.008
-    length: float = 5.0
-    growth: float = 6.0
+    amplitude: float = 0.005
+    length: float = 7.0
+    growth: float = 2.0
     """The discrepancy grows by this many times itself per unit of log loss above the best run."""
-    size_share: float = 0.2
+    size_share: float = 0.1
     """Each model size is tuned a little differently: its own offset, as a share of the amplitude."""
     noises: tuple[float, ...] = (0.003, 0.01, 0.03)
     discount: float = 12.0
@@ -35,7 +35,7 @@ class Constants:
     # Runs that went wrong.
     bad_size_odds: float = 0.2
     bad_size_offset: float = 0.03
-    outlier_odds: float = 0.1
+    outlier_odds: float = 0.05
     outlier_offset: float = 0.05
 
 

@@ -1,7 +1,9 @@
 from .api.checking import check as check
 from .api.comparing import compare as compare
+from .api.costing import cost as cost
 from .api.fitting import fit as fit
 from .api.fitting import predict as predict
+from .api.planning import frontier as frontier
 from .api.planning import plan as plan
 from .api.profiling import isoflop as isoflop
 from .api.simulating import simulate as simulate
@@ -9,6 +11,7 @@ from .api.sources import read_runs as read_runs
 from .checks.check import Check as Check
 from .checks.comparison import Comparison as Comparison
 from .checks.isoflop import IsoFlop as IsoFlop
+from .costs.cost import Cost as Cost
 from .errors import InputError as InputError
 from .estimate import Estimate as Estimate
 from .finding import Finding as Finding
@@ -19,7 +22,9 @@ from .fitting.given import preset as preset
 from .fitting.storage import load as load
 from .laws.law import Law as Law
 from .laws.law import law as law
+from .planning.frontier import Frontier as Frontier
 from .planning.plan import Plan as Plan
+from .planning.storage import load_plan as load_plan
 from .runs.collecting import Collection as Collection
 from .runs.collecting import collect as collect
 from .runs.table import Runs as Runs

@@ -1,30 +1,105 @@
-"""`plan`."""
+"""`plan` and `frontier`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any
 
-from scaleplan.api.sources import as_fit
+import numpy as np
+
+from scaleplan.api.sources import as_fit, is_fit
 from scaleplan.checks.doubts import doubts_about
-from scaleplan.fitting.points import resolve_points
-from scaleplan.planning.optimiser import solve
-from scaleplan.planning.plan import Plan, Question
-from scaleplan.quantities import Quantity, positive_quantity
+from scaleplan.errors import InputError, unknown
+from scaleplan.files import PathLike
+from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.methods import Recipe
+from scaleplan.planning.answering import make_plan
+from scaleplan.planning.outlook import Outlook
+from scaleplan.planning.plan import Plan
+from scaleplan.planning.question import OPTIONS, Question, question_from, read_question
+from scaleplan.quantities import Quantity
+
+if TYPE_CHECKING:
+    from scaleplan.planning.frontier import Frontier
 
 
 def plan(
-    source: Any = None, *, compute: Quantity, coefficients: Mapping[str, Quantity] | None = None, **fitting: Any
+    source: Any = None,
+    *,
+    question: PathLike | None = None,
+    coefficients: Mapping[str, Quantity] | None = None,
+    **options: Any,
 ) -> Plan:
-    """The size and token count that give the lowest loss for `compute` training FLOPs.
+    """The size and token count that give the lowest loss within the budgets, or reach `target_loss` most cheaply.
+
+        plan(fit, compute=1e23)
+        plan(fit, total_compute=1e23, unique_tokens="300B", inference_tokens="2T")
 
     Args:
-        source: A `Fit`, the path of a saved one, `preset:NAME`, or runs in any form that `fit` takes.
-        compute: The training budget in FLOPs.
+        source: A `Fit`, the path of a saved one, `preset:NAME`, or runs in any form that `fit` takes. With `losses`,
+            also a dict of fits by the name of their loss.
+        question: A TOML file of options. Those given here replace its own.
         coefficients: A law's coefficients, in place of a source.
-        fitting: Keywords of `fit`.
+        options: Budgets, limits and costs, as docs/planning.md lists them, and keywords of `fit`.
     """
-    question = Question(positive_quantity(compute, "compute"))
-    fit = as_fit(source, coefficients, fitting)
-    answer = solve(fit, question, fit.level)
-    chosen = resolve_points(fit.law, fit.flops_rule, {"params": answer.params.value, "tokens": answer.tokens.value})[0]
-    return replace(answer, findings=(*answer.findings, *doubts_about(fit, chosen, splitting=True)))
+    outlook = Outlook(*_fits_and_question(source, question, coefficients, options))
+    answer = make_plan(outlook)
+    run = outlook.lead.points(np.array([answer.active_params.value]), np.array([answer.tokens.value]), answer.experts)
+    return replace(answer, findings=(*answer.findings, *doubts_about(answer.fit, run)))
+
+
+def frontier(
+    source: Any = None,
+    *,
+    against: str | None = None,
+    points: int | None = None,
+    span: tuple[Quantity, Quantity] | str | None = None,
+    within: Quantity | None = None,
+    question: PathLike | None = None,
+    coefficients: Mapping[str, Quantity] | None = None,
+    **options: Any,
+) -> "Frontier":
+    """The lowest loss at each value of one cost, within the limits of a question. The other keywords are `plan`'s.
+
+    Args:
+        against: `compute` (the default), `hours` or `money` of training, the cost of `serving`, or `latency`.
+        points: How many plans; 13 by default.
+        span: The least and the most of that cost. By default it ends at the cost of the question's own plan.
+        within: Choose the cheapest plan whose loss is within this share of the lowest.
+    """
+    from scaleplan.planning.frontier import trace
+
+    own = {"against": against, "points": points, "span": span, "within": within}
+    traced = trace(*_fits_and_question(source, question, coefficients, options), own)
+    lead = Outlook({"loss": traced.fit}, traced.question.changed(losses=None)).lead
+    run = lead.points(traced.active_params, traced.tokens, float(traced.experts.max()))
+    return replace(traced, findings=(*traced.findings, *doubts_about(traced.fit, run)))
+
+
+def _fits_and_question(
+    source: Any, path: PathLike | None, coefficients: Mapping[str, Quantity] | None, options: Mapping[str, Any]
+) -> tuple[dict[str, Fit], Question]:
+    given = {name: value for name, value in options.items() if value is not None}
+    asked = {name: given.pop(name) for name in OPTIONS if name in given}
+    _refuse_unknown(given)
+    question = question_from({**(read_question(path) if path else {}), **asked})
+    if isinstance(source, Mapping) and source and all(isinstance(each, Fit) for each in source.values()):
+        question = question.changed(losses=question.losses or dict.fromkeys(source, 1.0))
+        if missing := [name for name in question.losses or () if name not in source]:
+            raise unknown("fit of a loss named", missing[0], source)
+        return {name: as_fit(source[name], coefficients, given) for name in question.losses or ()}, question
+    if not question.losses:
+        return {"loss": as_fit(source, coefficients, given)}, question
+    if coefficients or is_fit(source) or "loss" in given.get("column", {}):
+        raise InputError("losses names the columns to fit, so it needs a table of runs, with no other column as loss.")
+    columns = {name: {**given.get("column", {}), "loss": name} for name in question.losses}
+    return {name: as_fit(source, None, {**given, "column": column}) for name, column in columns.items()}, question
+
+
+def _refuse_unknown(keywords: Mapping[str, Any]) -> None:
+    known = [*OPTIONS, *(field.name for field in fields(Recipe))]
+    if strange := [name for name in keywords if name not in known]:
+        from scaleplan.runs.options import Options
+
+        known += Options._fields
+        for name in set(strange) - set(known):
+            raise unknown("option of a plan named", name, known)

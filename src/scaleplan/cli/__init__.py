@@ -19,6 +19,8 @@ COMMANDS = {
     "check": "say whether a fit can be trusted",
     "isoflop": "find the best size from IsoFLOP valleys and training curves",
     "compare": "say which recipe wins at the target scale",
+    "frontier": "show the lowest loss against a cost or latency",
+    "cost": "count and price a Hugging Face configuration",
     "simulate": "draw simulated runs from a stated law",
 }
 

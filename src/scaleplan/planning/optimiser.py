@@ -1,91 +1,231 @@
-"""The one optimiser. It only evaluates surfaces, so it serves every law."""
+"""The one optimiser. It only evaluates surfaces, so it serves every law.
 
-import math
+Its one step is to find the best size when all that the limits allow is spent on tokens. Where less should be spent, for
+a target, a price on time or overfitting, it puts a ceiling on the cost and searches over that ceiling.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from scaleplan.arrays import Floats, Points
+from scaleplan.arrays import Bools, Floats, Points
 from scaleplan.errors import InputError
-from scaleplan.estimate import summarise
 from scaleplan.fitting.fit import Fit
-from scaleplan.fitting.points import resolve_points
-from scaleplan.fitting.reach import beyond_runs
 from scaleplan.fitting.surfaces import Surfaces
-from scaleplan.planning.plan import Plan, Question
-from scaleplan.planning.search import Lowest, lowest
+from scaleplan.planning.outlook import Forecaster, Outlook, Part
+from scaleplan.planning.question import Question
+from scaleplan.planning.region import Region
+from scaleplan.planning.search import Lowest, farthest, lowest, refined
 from scaleplan.quantities import format_quantity
 
-TOLERATED_WASTE = 0.05
+Objective = Callable[[Floats, Floats], Floats]
+"""From sizes and tokens to one row for each surface."""
+
+_FINE, _COARSE = 3e-4, 0.15  # the last spacing of a grid of log sizes, for the plan and for the draws
+_THRIFT = 1e-9  # an e-fold of spending has to gain this much log loss
+_PROBED_SHARES = np.exp([-0.003, -0.7, -1.5, -3, -5, -7, -10, -13, -17])  # of the tokens that are allowed
+_SMALLER, _LARGER = 14.0, 4.0  # e-folds of size that are probed
+_WINDOW = 0.35 * np.sinh(np.linspace(-4.2, 4.2, 15))  # e-folds of cost about the plan's, where draws' optima lie
+
+
+class Found(NamedTuple):
+    """Each is (surface, problem). A lower `score` is better, and an infinite one is no answer."""
+
+    size: Floats
+    tokens: Floats
+    score: Floats
+
+
+def _best_sizes(region: Region, objective: Objective, step: float) -> Lowest:
+    def along_limits(grid: Floats) -> Floats:
+        size = np.exp(grid)
+        return objective(size, region.tokens(size))
+
+    return lowest(along_limits, *region.span[:2], step=step, cornered=region.cornered)
+
+
+def spend_all(region: Region, objective: Objective, step: float = _FINE) -> Found:
+    best = _best_sizes(region, objective, step)
+    size = region.size(best.place)
+    return Found(size, region.tokens(size), np.where(region.span[2], best.value, np.inf))
+
+
+def spend_up_to(region: Region, objective: Objective, figure: str, log_ceilings: Floats, step: float = _FINE) -> Found:
+    """The answers under ceilings of (ceiling, problem), as (surface, ceiling, problem)."""
+    found = spend_all(region.capped(figure, np.exp(log_ceilings)), objective, step)
+    return Found(*(part.reshape(-1, *log_ceilings.shape) for part in found))
+
+
+def _log_costs(region: Region, figure: str, found: Found) -> tuple[Floats, Floats]:
+    """Of the least run that there is, and of the one that was found."""
+    least = region.cost(figure, np.exp(region.span[0]), np.array(region.fewest_tokens))
+    return np.log(least), np.log(region.cost(figure, found.size[0], found.tokens[0]))
+
+
+def minimise(region: Region, objective: Objective) -> Found:
+    """The lowest point of one surface, which need not use all the tokens that are allowed."""
+    whole = spend_all(region, objective)
+    if not _less_does_better(region, objective, whole):
+        return whole
+
+    def within(ceilings: Floats) -> Floats:
+        return spend_up_to(region, objective, "compute", ceilings, 0.01).score + _THRIFT * ceilings
+
+    least, spent = _log_costs(region, "compute", whole)
+    ceiling = lowest(within, least, spent + _LARGER, step=0.01, points=21).place
+    less = spend_up_to(region, objective, "compute", ceiling)
+    saves = less.score[:, 0] + _THRIFT * ceiling < whole.score + _THRIFT * (spent - 0.02)
+    return Found(*(np.where(saves, part[:, 0], other) for part, other in zip(less, whole, strict=True)))
+
+
+def _less_does_better(region: Region, objective: Objective, whole: Found) -> bool:
+    """Repeated data can make a second valley, far from the first: a small model that stops before it overfits."""
+    sizes = whole.size
+    if region.question.unique_tokens:
+        ends = np.clip(np.log(sizes) + np.array([[-_SMALLER], [_LARGER]]), *region.span[:2])
+        sizes = np.vstack([sizes, np.exp(np.linspace(ends[0], ends[1], 13))])
+    probed = objective(sizes, region.tokens(sizes) * _PROBED_SHARES[:, None, None]).min(axis=(1, 2))
+    return bool((np.isfinite(whole.score) & (probed < whole.score + 1e-3 * _THRIFT)).any())
+
+
+def cheapest(region: Region, objective: Objective, figure: str, judge: Objective, target: float) -> Found:
+    """The least `figure` at which the best run is judged to reach `target`. The score is its logarithm."""
+
+    def reaches(found: Found) -> Bools:
+        return np.asarray((judge(found.size[0], found.tokens[0])[0] <= target - 1e-13) & np.isfinite(found.score[0]))
+
+    best = minimise(region, objective)
+    if not (reached := reaches(best)).any():
+        return best._replace(score=np.full_like(best.score, np.inf))
+    least, spent = _log_costs(region, figure, best)
+    ceiling = farthest(
+        lambda grid: reaches(spend_up_to(region, objective, figure, grid)), spent, least, rounds=8, points=13
+    )
+    size, tokens, _ = (part[:, 0] for part in spend_up_to(region, objective, figure, ceiling[None]))
+    return Found(size, tokens, np.where(reached, np.log(region.cost(figure, size, tokens)), np.inf))
+
+
+def each_optimum(region: Region, draws: Objective, figure: str, near: Found, target: Floats | None = None) -> Found:
+    """Each draw's own cheapest way to its `target`, or without one its lowest point, at a cost `near` the plan's."""
+    ceilings = _log_costs(region, figure, near)[1] + _WINDOW[:, None]
+    size, tokens, value = spend_up_to(region, draws, figure, ceilings, _COARSE)
+    rows, cost = np.arange(len(value)), ceilings[:, 0]
+    if target is None:
+        thrifty = value + 1e-5 * ceilings  # past the limits all ceilings give one answer, up to the grid's error
+        ceiling, score = refined(ceilings, thrifty, thrifty.argmin(axis=1))
+        position = np.interp(ceiling[:, 0], cost, np.arange(len(cost)))
+    else:
+        gap = value[:, :, 0] - target
+        after = np.maximum((gap <= 0).argmax(axis=1), 1)
+        with np.errstate(all="ignore"):
+            back = np.nan_to_num(gap[rows, after] / (gap[rows, after] - gap[rows, after - 1]))
+        position = after - np.clip(back, 0, 1)
+    before = np.minimum(position.astype(int), len(cost) - 2)
+    share = (position - before)[:, None]
+    size, tokens = (part[rows, before] ** (1 - share) * part[rows, before + 1] ** share for part in (size, tokens))
+    if target is not None:
+        score = np.where(gap.min(axis=1, keepdims=True) <= 0, np.log(region.cost(figure, size, tokens)), np.inf)
+    return Found(size, tokens, score)
+
+
+class Optimiser:
+    """A question put to the steps above, for models with one number of experts."""
+
+    def __init__(self, outlook: Outlook, experts: float, question: Question) -> None:
+        self.outlook, self.experts, self.question = outlook, experts, question
+        self.region = Region(question, outlook.fit, experts)
+        self.centre, self.draws = partial(self._objective, "centre"), partial(self._objective, "draws")
+        # At one size, the fewest tokens are the cheapest by any measure.
+        self.cost = "compute" if question.params else question.cost
+
+    def _objective(self, part: Part, size: Floats, tokens: Floats) -> Floats:
+        log_loss = self.outlook.log_loss(part, size, tokens, self.experts)
+        if price := self.question.loss_per_day:
+            return np.asarray(np.logaddexp(log_loss, np.log(price * self.region.cost("days", size, tokens))))
+        return log_loss
+
+    def judge(self, size: Floats, tokens: Floats) -> Floats:
+        """What is held against a target: the forecast, or the log loss that a run beats with the stated probability."""
+        if not (chance := self.question.probability):
+            return self.centre(size, tokens)
+        runs = np.sort(self.outlook.log_loss("new_runs", size, tokens, self.experts), axis=0)
+        return runs[[int(np.ceil(chance * len(runs) - 1e-9)) - 1]]
+
+    def solve(self) -> Found:
+        if target := self.question.target_loss:
+            return self._priced(cheapest(self.region, self.centre, self.cost, self.judge, np.log(target)))
+        return minimise(self.region, self.centre)
+
+    def solve_draws(self, near: Found) -> Found:
+        if target := self.question.target_loss:
+            return self._priced(each_optimum(self.region, self.draws, self.cost, near, np.log([target])))
+        if near.tokens[0, 0] < 0.999 * self.region.tokens(near.size)[0, 0]:
+            return each_optimum(self.region, self.draws, "compute", near)
+        return spend_all(self.region, self.draws, _COARSE)
+
+    def _priced(self, found: Found) -> Found:
+        cost = np.log(self.region.cost(self.question.cost, found.size, found.tokens))
+        return found._replace(score=np.where(np.isfinite(found.score), cost, np.inf))
+
+
+class Answer(NamedTuple):
+    optimiser: Optimiser
+    found: Found
+
+    @property
+    def score(self) -> float:
+        return float(self.found.score[0, 0])
+
+    @property
+    def run(self) -> tuple[Floats, Floats]:
+        """The size and the tokens, each as an array of one."""
+        return self.found.size[0], self.found.tokens[0]
+
+    @property
+    def params(self) -> float:
+        """With every expert."""
+        total = float(self.found.size[0, 0] * self.optimiser.region.family.expansion)
+        return self.optimiser.question.params or total
+
+    def cost(self, figure: str) -> float:
+        return float(self.optimiser.region.cost(figure, *self.run)[0])
+
+    def log_loss(self, part: Part) -> Floats:
+        return self.optimiser.outlook.log_loss(part, *self.run, self.optimiser.experts)[:, 0]
+
+
+def answers_to(outlook: Outlook, question: Question) -> list[Answer]:
+    """One for each number of experts, the best first."""
+    optimisers = (Optimiser(outlook, experts, question) for experts in outlook.experts)
+    return sorted((Answer(each, each.solve()) for each in optimisers), key=lambda answer: answer.score)
 
 
 class Budget:
-    """The runs that spend `compute` exactly, by the logarithm of their size."""
+    """The plain question for any surfaces: the runs that spend `compute` exactly, by the logarithm of their size."""
 
     def __init__(self, fit: Fit, compute: float) -> None:
-        if not {"params", "tokens"} <= set(fit.law.inputs):
-            raise InputError(
-                f"A plan splits a budget between size and tokens, but this fit is a law of "
-                f"{' and '.join(fit.law.inputs)} alone. Use `predict`, or fit runs in which both vary."
-            )
-        self.fit, self.compute = fit, compute
-        # One parameter and one token are the least, unless the runs are in larger units.
-        fewest = [min(1.0, fit.sample.points[name].min() / 1e4) if fit.sample else 1.0 for name in ("params", "tokens")]
-        self.low = math.log(fewest[0])
-        self.high = math.log(compute) - math.log(fewest[1] * float(fit.flops_rule.ratio(compute)))
-        if self.high <= self.low:
-            raise InputError(
-                f"A budget of {format_quantity(compute)} FLOPs cannot train one parameter on one token. "
-                "Give the budget in FLOPs, such as 1e23."
-            )
+        question = Question(compute=compute)
+        self._forecaster = Forecaster(fit, question)
+        self._region = Region(question, fit, self._forecaster.usual_experts)
+        if not self._region.allows(np.array([self._region.smallest]))[0]:
+            raise too_small(compute)
 
     def points(self, log_size: Floats) -> Points:
-        params = np.exp(log_size)
-        tokens = self.compute / self.fit.flops_rule.per_token(params)
-        return resolve_points(self.fit.law, self.fit.flops_rule, {"params": params, "tokens": tokens})[0]
+        size = np.exp(log_size)
+        return self._forecaster.points(size, self._region.tokens(size), self._region.experts)
 
     def best(self, surfaces: Surfaces) -> Lowest:
-        step = 1e-4 if len(surfaces) == 1 else 0.15
-        return lowest(lambda grid: surfaces.log_loss(self.points(grid)), self.low, self.high, step=step)
+        def objective(size: Floats, tokens: Floats) -> Floats:
+            return surfaces.log_loss(self._forecaster.points(size, tokens, self._region.experts))[:, :, None]
+
+        best = _best_sizes(self._region, objective, _FINE if len(surfaces) == 1 else _COARSE)
+        return Lowest(best.place[:, 0], best.on_edge[:, 0], best.value[:, 0])
 
 
-def solve(fit: Fit, question: Question, level: float) -> Plan:
-    budget = Budget(fit, question.compute)
-    best = budget.best(fit.centre)
-    if best.on_edge[0]:
-        raise InputError(
-            f"This fit has no best size for {format_quantity(question.compute)} FLOPs: loss keeps falling down to a "
-            "single parameter or token. Check that the budget is in FLOPs, and that loss falls with both size and data."
-        )
-    chosen = budget.points(best.place)
-    drawn = None if fit.draws is None else budget.points(budget.best(fit.draws).place)
-    params, tokens = float(chosen["params"][0]), float(chosen["tokens"][0])
-    return Plan(
-        question,
-        params=summarise(params, drawn["params"] if drawn else None, level),
-        tokens=summarise(tokens, drawn["tokens"] if drawn else None, level),
-        tokens_per_param=summarise(tokens / params, drawn["tokens"] / drawn["params"] if drawn else None, level),
-        loss=fit.predict(params=params, tokens=tokens, level=level),
-        binding=("compute",),
-        near_best_params=_near_best(budget, float(best.place[0])),
-        flops_per_param_token=float(fit.flops_rule.ratio(params)),
-        beyond_runs=beyond_runs(fit, chosen),
-        level=level,
-        findings=fit.findings,
-        fit=fit,
+def too_small(compute: float) -> InputError:
+    return InputError(
+        f"A budget of {format_quantity(compute)} FLOPs cannot train one parameter on one token. "
+        "Give the budget in FLOPs, such as 1e23."
     )
-
-
-def _near_best(budget: Budget, log_size: float) -> tuple[float, float]:
-    """The sizes that do as well as the best size would with the tolerated share of the budget thrown away."""
-    centre, smaller = budget.fit.centre, Budget(budget.fit, budget.compute * (1 - TOLERATED_WASTE))
-    allowed = centre.log_loss(smaller.points(smaller.best(centre).place))[0, 0]
-    ends = []
-    for edge in (budget.low, budget.high):
-        inside, outside = log_size, edge
-        for _ in range(3):
-            grid = np.linspace(inside, outside, 65)
-            too_high = centre.log_loss(budget.points(grid))[0] > allowed
-            first = max(int(too_high.argmax()), 1) if too_high.any() else len(grid) - 1
-            inside, outside = grid[first - 1], grid[first]
-        ends.append(math.exp(inside))
-    return ends[0], ends[1]

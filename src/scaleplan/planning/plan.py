@@ -1,19 +1,22 @@
 """`Plan`: the answer to a stated question."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from scaleplan.costs.family import Shape
+from scaleplan.costs.setup import plain
 from scaleplan.estimate import Estimate
+from scaleplan.files import PathLike
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
+from scaleplan.planning.limits import Limit
+from scaleplan.planning.question import Question
 from scaleplan.result import Result
 
-
-@dataclass(frozen=True)
-class Question:
-    """The lowest loss that `compute` training FLOPs can buy."""
-
-    compute: float
+if TYPE_CHECKING:
+    from scaleplan.planning.comparisons import Candidate, Proposal, Smaller
+    from scaleplan.planning.losses import Loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,20 +30,48 @@ class Plan(Result):
 
     question: Question
     params: Estimate[float]
+    """With every expert."""
+    active_params: Estimate[float]
+    experts: float
     tokens: Estimate[float]
     tokens_per_param: Estimate[float]
+    """Per active parameter."""
+    epochs: Estimate[float] | None
     loss: Estimate[float]
+    cost: Estimate[float] | None
+    """For a target, the cost that was minimised, which `question.cost` names."""
+    chance: float | None
+    """For a target, the chance that this run reaches it."""
+    costs: dict[str, float]
+    """What this run costs, by every measure that the question speaks of."""
     binding: tuple[str, ...]
     """The limits that stand in the way of a better answer."""
+    limits: tuple[Limit, ...]
+    unspent: dict[str, float]
+    """What is left of each budget that does not bind."""
     near_best_params: tuple[float, float]
-    """The sizes that waste under 5% of the compute."""
+    """The sizes that waste under 5% of the cost."""
+    shape: Shape | None
     flops_per_param_token: float
     beyond_runs: dict[str, float] | None
     """The plan's flops, params and tokens as multiples of the most that any run had."""
     level: float
     findings: tuple[Finding, ...]
     fit: Fit = field(repr=False)
+    fits: Mapping[str, Fit] = field(repr=False)
+    """By the name of their loss. `fit` is the first that has any weight."""
+    proposal: "Proposal | None" = None
+    smaller: "tuple[Smaller, ...]" = ()
+    candidates: "tuple[Candidate, ...]" = ()
+    losses: "dict[str, Loss] | None" = None
+
+    def save(self, path: PathLike) -> None:
+        """Write plain JSON, fits included, that `scaleplan.load_plan` turns back into the same plan."""
+        from scaleplan.planning.storage import save
+
+        save(self, path)
 
     def public(self) -> dict[str, Any]:
-        fit = self.fit.public()
-        return {**super().public(), **{name: fit[name] for name in ("allocation_exponent", "param_count")}, "fit": fit}
+        fit, question = self.fit.public(), plain(self.question.stated)
+        of_fit = {name: fit[name] for name in ("allocation_exponent", "param_count")}
+        return {**super().public(), "question": question, **of_fit, "fit": fit}

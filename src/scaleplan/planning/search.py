@@ -1,38 +1,77 @@
-"""The lowest point of many curves at once."""
+"""Searches along one axis, for many problems and many surfaces at once.
+
+A grid is (point, problem), and what is found on it is (surface, point, problem). All surfaces share the grid, since
+evaluating one more surface at a point costs far less than a new point does.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from scaleplan.arrays import Bools, Floats
+from scaleplan.arrays import Bools, Floats, Ints
 
-_GRID = 41
-_MOST_ROUNDS = 8
+_MOST_ROUNDS = 12
 
 
 class Lowest(NamedTuple):
     place: Floats
     on_edge: Bools
+    value: Floats
 
 
-def lowest(curves: Callable[[Floats], Floats], low: float, high: float, *, step: float) -> Lowest:
-    """Where each curve is least, for a function from a grid to (curve, grid point).
+def lowest(
+    curves: Callable[[Floats], Floats],
+    low: Floats,
+    high: Floats,
+    *,
+    step: float,
+    points: int = 41,
+    cornered: Callable[[Floats], tuple[Floats, Bools]] | None = None,
+) -> Lowest:
+    """Where each curve is least, as (surface, problem).
 
-    All curves share one grid, which closes in on their minima until its spacing is `step`, or they lie too far apart
-    for that to matter. A parabola through each curve's lowest three points then gives its place.
+    The grid closes in on a problem's minima until its spacing is `step`, or they lie too far apart for that to matter.
+    `cornered` moves points of a grid onto the corners of the curves, and marks them.
     """
-    grid = np.linspace(low, high, _GRID)
+    start, end, problems = low, high, np.arange(len(low))
     for _ in range(_MOST_ROUNDS):
-        values, spacing = curves(grid), grid[1] - grid[0]
+        grid = np.linspace(start, end, points)
+        grid, corners = cornered(grid) if cornered else (grid, None)
+        values = curves(grid)
         least = values.argmin(axis=1)
-        first, last = max(int(least.min()) - 1, 0), min(int(least.max()) + 1, _GRID - 1)
-        if spacing <= step or last - first > _GRID // 2:
+        first, last = np.maximum(least.min(axis=0) - 1, 0), np.minimum(least.max(axis=0) + 1, points - 1)
+        done = (end - start <= step * (points - 1)) | (last - first > points // 2)
+        if done.all():
             break
-        grid = np.linspace(grid[first], grid[last], _GRID)
-    middle = np.clip(least, 1, _GRID - 2)
-    before, at, after = (np.take_along_axis(values, middle[:, None] + shift, axis=1)[:, 0] for shift in (-1, 0, 1))
+        start, end = np.where(done, start, grid[first, problems]), np.where(done, end, grid[last, problems])
+    place, value = refined(grid, values, least, corners)
+    return Lowest(place, (place <= low) | (place >= high), value)
+
+
+def refined(grid: Floats, values: Floats, least: Ints, corners: Bools | None = None) -> tuple[Floats, Floats]:
+    """Each curve's lowest point and value, from a parabola through three points unless it has a corner there."""
+    surfaces, problems = np.arange(len(values))[:, None], np.arange(grid.shape[1])
+    middle = np.clip(least, 1, len(grid) - 2)
+    x0, x1, x2 = (grid[middle + shift, problems] for shift in (-1, 0, 1))
+    y0, y1, y2 = (values[surfaces, middle + shift, problems] for shift in (-1, 0, 1))
     with np.errstate(all="ignore"):
-        vertex = (before - after) / (2 * (before + after - 2 * at))
-    place = np.where((least == middle) & np.isfinite(vertex), grid[middle] + spacing * vertex, grid[least])
-    return Lowest(place, (grid[least] == low) | (grid[least] == high))
+        slope = (y1 - y0) / (x1 - x0)
+        bend = ((y2 - y1) / (x2 - x1) - slope) / (x2 - x0)
+        vertex = np.clip((x0 + x1 - slope / bend) / 2, x0, x2)
+        bottom = y0 + (vertex - x0) * (slope + bend * (vertex - x1))
+    smooth = (bend > 0) & np.isfinite(bottom) & (True if corners is None else ~corners[middle, problems])
+    return np.where(smooth, vertex, grid[least, problems]), np.where(smooth, bottom, values[surfaces, least, problems])
+
+
+def farthest(
+    holds: Callable[[Floats], Bools], inside: Floats, outside: Floats, *, rounds: int, points: int = 33
+) -> Floats:
+    """For each problem, how far one can go from `inside` towards `outside` while something `holds`."""
+    problems = np.arange(len(inside))
+    for _ in range(rounds):
+        grid = np.linspace(inside, outside, points)
+        fails = ~holds(grid[1:])
+        last = np.where(fails.any(axis=0), fails.argmax(axis=0), points - 1)
+        inside, outside = grid[last, problems], grid[np.minimum(last + 1, points - 1), problems]
+    return inside

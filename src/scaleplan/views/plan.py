@@ -1,35 +1,58 @@
 """A plan, laid out as a decision."""
 
-from scaleplan.planning.optimiser import TOLERATED_WASTE
+from scaleplan.estimate import Estimate
+from scaleplan.planning.limits import TOLERATED_WASTE
 from scaleplan.planning.plan import Plan
 from scaleplan.quantities import format_quantity
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis, figures, interval_heading, logged_flops, reach
+from scaleplan.views.question import conditions, goal
 
 
 def describe(plan: Plan) -> Page:
+    question, sparse, plain = plan.question, plan.experts > 1, plan.question.stated.keys() == {"compute"}
     answer = {
         "Parameters": plan.params,
+        "Active parameters": plan.active_params if sparse else None,
         "Tokens": plan.tokens,
-        "Tokens per parameter": plan.tokens_per_param,
-        "Loss": plan.loss,
-        "Exponent a in N ~ C^a": plan.fit.allocation_exponent,
+        f"Tokens per {'active ' * sparse}parameter": plan.tokens_per_param,
+        "Epochs": plan.epochs,
+        "Mean loss" if plan.losses else "Loss": plan.loss,
+        question.cost.replace("total_", "lifetime ").capitalize(): plan.cost,
     }
-    question = (
-        f"Which size and token count give the lowest loss for {format_quantity(plan.question.compute, 6)} training "
-        f"FLOPs, at C = {plan.flops_per_param_token:.3g}ND? Data is unlimited, and serving is not counted."
-    )
-    smallest, largest = (format_quantity(size, 2) for size in plan.near_best_params)
-    facts = [
-        ("Leeway", f"Any size from {smallest} to {largest} wastes under {TOLERATED_WASTE:.0%} of the compute."),
-        *reach(plan.beyond_runs),
-        *basis(plan.fit),
+    rows = [(name, *_cells(estimate)) for name, estimate in answer.items() if estimate]
+    if (exponent := plan.fit.allocation_exponent) and not (question.params or plan.losses):
+        rows.append(("Exponent a in N ~ C^a", *figures(exponent)))
+    blocks: list[Table | Facts] = [
+        Facts([("Question", f"{goal(question, plan.flops_per_param_token)} {conditions(question)}")]),
+        Table(("", "Plan", interval_heading(plan.level)), rows),
     ]
-    if learned := logged_flops(plan.fit):
+    facts: list[tuple[str, str]] = []
+    if not plain or plan.candidates or plan.unspent:
+        from scaleplan.views import tradeoffs
+
+        blocks, facts = [*blocks, *tradeoffs.tables(plan)], tradeoffs.facts(plan)
+    if not question.params:
+        smallest, largest = (format_quantity(size, 2) for size in plan.near_best_params)
+        waste = f"wastes under {TOLERATED_WASTE:.0%} of the {'compute' if plain else 'cost'}"
+        facts.append(("Leeway", f"Any size from {smallest} to {largest} {waste}."))
+    facts += [*_shape(plan), *reach(plan.beyond_runs), *basis(plan.fit)]
+    if (learned := logged_flops(plan.fit)) and not question.setup.context:
         facts.append(("FLOPs", f"{learned} The plan follows that trend, to {plan.flops_per_param_token:.1f}N."))
-    rows = [(name, *figures(estimate)) for name, estimate in answer.items() if estimate]
-    return Page(
-        f"Train {figures(plan.params)[0]} parameters on {figures(plan.tokens)[0]} tokens",
-        [Facts([("Question", question)]), Table(("", "Plan", interval_heading(plan.level)), rows), Facts(facts)],
-        plan.findings,
-    )
+    routing = f", {_cells(plan.active_params)[0]} active with {plan.experts:.3g} experts," * sparse
+    title = f"Train {_cells(plan.params)[0]} parameters{routing} on {_cells(plan.tokens)[0]} tokens"
+    return Page(title, [*blocks, Facts(facts)], plan.findings)
+
+
+def _cells(estimate: Estimate[float]) -> tuple[str, str]:
+    if estimate.low and estimate.high and 0 <= estimate.high - estimate.low < 1e-4 * estimate.value:
+        return format_quantity(estimate.value), "set by the limits"
+    return figures(estimate)
+
+
+def _shape(plan: Plan) -> list[tuple[str, str]]:
+    if not (shape := plan.shape):
+        return []
+    ffn = f"FFN {shape.ffn}" + f" beside experts of {shape.expert_ffn}" * bool(shape.expert_ffn)
+    size = f"{format_quantity(shape.params)} with a vocabulary of {format_quantity(shape.vocab)}"
+    return [("Shape", f"Width {shape.width}, {shape.depth} layers, {shape.heads} heads, {ffn}: {size}.")]

@@ -1,0 +1,64 @@
+"""A plan as a file: plain JSON with a format version, and with its fits, to be held against the real run later."""
+
+from dataclasses import fields
+from typing import Annotated, Any, Literal, get_type_hints
+
+import msgspec
+
+from scaleplan.errors import InputError
+from scaleplan.files import PathLike, read_file, write_atomically
+from scaleplan.fitting import storage as fit_storage
+from scaleplan.laws.law import Law
+from scaleplan.planning.comparisons import Candidate, Proposal, Smaller
+from scaleplan.planning.losses import Loss
+from scaleplan.planning.outlook import Outlook
+from scaleplan.planning.plan import Plan
+from scaleplan.planning.question import question_from
+from scaleplan.version import __version__
+
+FORMAT_VERSION = 1
+
+_TYPES = get_type_hints(Plan, localns={kind.__name__: kind for kind in (Candidate, Proposal, Smaller, Loss)})
+_ANSWER = [field.name for field in fields(Plan) if field.repr and field.name != "question"]
+_Answer = msgspec.defstruct("_Answer", [(name, _TYPES[name]) for name in _ANSWER])
+
+
+class _Header(msgspec.Struct):
+    format: Literal["scaleplan.plan"]
+    format_version: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class _Basis(msgspec.Struct):
+    question: dict[str, Any]
+    fits: Annotated[dict[str, msgspec.Raw], msgspec.Meta(min_length=1)]
+
+
+def save(plan: Plan, path: PathLike) -> None:
+    public = plan.public()
+    content = {
+        "format": "scaleplan.plan",
+        "format_version": FORMAT_VERSION,
+        "written_by": f"scaleplan {__version__}",
+        **{name: public[name] for name in ("question", *_ANSWER)},
+        "fits": {name: msgspec.Raw(fit_storage.encode(fit)) for name, fit in plan.fits.items()},
+    }
+    write_atomically(path, msgspec.json.encode(content) + b"\n")
+
+
+def load_plan(path: PathLike, law: Law | None = None) -> Plan:
+    """Read a saved plan. One that rests on your own law needs that `law` again, since the file holds no code."""
+    content = read_file(path, fit_storage.MOST_BYTES, "a saved plan")
+    try:
+        if (version := msgspec.json.decode(content, type=_Header).format_version) > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {version}, and this scaleplan reads plans up to {FORMAT_VERSION}. "
+                "Upgrade scaleplan."
+            )
+        basis, answer = msgspec.json.decode(content, type=_Basis), msgspec.json.decode(content, type=_Answer)
+        question = question_from(basis.question)
+        fits = {name: fit_storage.decode(bytes(stored), path, law) for name, stored in basis.fits.items()}
+        return Plan(question, fit=Outlook(fits, question).fit, fits=fits, **msgspec.structs.asdict(answer))
+    except (msgspec.MsgspecError, KeyError) as error:
+        raise InputError(
+            f"{path} is damaged, or is not a saved plan: {error}. Save it again with `scaleplan plan ... -o {path}`."
+        ) from error

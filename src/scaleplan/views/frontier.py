@@ -1,0 +1,44 @@
+"""A frontier: one row for each plan."""
+
+from scaleplan.estimate import Estimate
+from scaleplan.planning.frontier import Frontier
+from scaleplan.quantities import format_quantity
+from scaleplan.views.bill import LABELS, hardware, with_unit
+from scaleplan.views.page import Facts, Page, Table
+from scaleplan.views.phrases import basis, figures, interval_heading
+from scaleplan.views.question import budgets, conditions
+
+_SHOWS = {"hours": "hours", "money": "hours", "latency": "latency", "million_tokens": "latency"}
+
+
+def describe(frontier: Frontier) -> Page:
+    question, loss, label = frontier.question, frontier.loss, LABELS[frontier.figure]
+    sizes = {"Parameters": frontier.params}
+    if (frontier.experts > 1).any():
+        sizes |= {"Active": frontier.active_params, "Experts": frontier.experts}
+
+    def row(place: int) -> tuple[str, ...]:
+        ends = () if loss.low is None or loss.high is None else (loss.low[place], loss.high[place])
+        return (
+            with_unit(frontier.figure, frontier.cost[place]),
+            *(format_quantity(values[place]) for values in (*sizes.values(), frontier.tokens)),
+            *figures(Estimate(loss.value[place], *ends)),
+            f"+{loss.value[place] / loss.value.min() - 1:.2%}" + "  <- chosen" * (place == frontier.chosen),
+        )
+
+    within = f" within {spent}" if (spent := budgets(question)) else ""
+    rule = "No plan is chosen. State a rule with --within."
+    if frontier.within:
+        rule = f"The cheapest plan whose loss is within {100 * frontier.within:g}% of the lowest."
+    header = (label, *sizes, "Tokens", "Loss", interval_heading(frontier.level), "Above the lowest")
+    assumed = hardware(question.setup, [*question.figures, _SHOWS.get(frontier.figure, "")])
+    blocks: list[Table | Facts] = [
+        Facts([("Question", f"What is the lowest loss at each cost{within}? {conditions(question)}")]),
+        Table(header, [row(place) for place in range(len(frontier.cost))], "Costs are modelled." * bool(assumed)),
+        Facts([("Rule", rule), *assumed, *basis(frontier.fit)]),
+    ]
+    return Page(
+        f"Loss against {label if label.startswith('FLOPs') else label[0].lower() + label[1:]}",
+        blocks,
+        frontier.findings,
+    )

@@ -33,7 +33,7 @@ def test_the_offered_values_are_the_nearest():
         scaleplan.plan("preset:chinchilla", compute=1e23, params="70B", max_memory="80GB")
     with pytest.raises(scaleplan.InputError, match=r"target_loss to 0.20001, or compute to 160K"):
         toy = {"E": 0, "A": 1, "B": 1, "alpha": 0.5, "beta": 0.5}
-        scaleplan.plan(coefficients=toy, flops_per_param_token=1, compute=9_999.9, target_loss=0.1000001)
+        scaleplan.plan(coefficients=toy, flops_per_param_token=1, compute=9_999.9, target_loss=0.10001)
 
 
 @pytest.mark.parametrize(

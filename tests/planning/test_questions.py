@@ -50,10 +50,19 @@ def test_fitted_repeats_are_not_borrowed(repeats_fit):
 
 
 def test_overfitting_leaves_budget_unspent(repeats_fit):
-    plan = scaleplan.plan(repeats_fit, compute=1e22, unique_tokens=2e8, min_params=5e8)
+    plan = scaleplan.plan(repeats_fit, compute=1e22, unique_tokens=2e8, min_params=5e8, max_params=1e10)
     assert plan.unspent["compute"] > 9e21
     assert 5 < plan.epochs.low <= plan.epochs.value <= plan.epochs.high < 100
     assert "more training would no longer lower the loss" in " ".join(str(plan).split())
+
+
+def test_the_better_of_two_valleys_is_found(repeats_fit):
+    """Spending everything is best done on a vast model for one epoch, but a small one that stops early beats that."""
+    assert scaleplan.plan(repeats_fit, compute=1e22, unique_tokens=2e8, min_params=5e8).params.value == 5e8
+
+
+def test_a_law_is_searched_only_where_it_holds():
+    assert 10 < scaleplan.plan("preset:farseer", compute=1e22).tokens_per_param.value < 100
 
 
 def test_memory_decides_between_dense_and_sparse():

@@ -51,7 +51,7 @@ class Law:
     traits: Traits | None = field(default=None, repr=False)
     pins: Mapping[str, float] = field(default_factory=dict)
     settings: Mapping[str, float] = field(default_factory=dict)
-    """What the runs had in common, so that the law holds only there: their `tokens`, `experts` or `expert_share`."""
+    """What the runs had in common, so that the law holds only there, such as their `tokens` or `experts`."""
 
     @property
     def names(self) -> tuple[str, ...]:

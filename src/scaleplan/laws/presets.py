@@ -86,7 +86,8 @@ PRESETS = {
         0.47, 16.3, 26.7, 0.126, 0.127, "the dense runs of Krajewski et al. 2024, on C4", "non-embedding"
     ),
     "farseer": Preset(
-        farseer.LAW,
+        # Below about one token per parameter this formula turns down again, towards a loss of zero.
+        replace(farseer.LAW, settings={"least_tokens_per_param": 1.0}),
         dict(zip(farseer.LAW.names, (-0.124, 0.123, 0.424, 88.01, -0.1, -6.287, -0.021, 0.169, -0.091), strict=True)),
         "the runs of Li et al. 2025, whose loss appears to be in bits per character",
         "non-embedding",

@@ -124,7 +124,7 @@ def _refuse_degenerate(best: Answer) -> None:
     region, question, (size, tokens) = best.optimiser.region, best.optimiser.question, best.run
     if best.cost("compute") > 1e-6 * ENDLESS and not question.stated.keys() & {*BUDGETS, "target_loss"}:
         raise InputError("Nothing limits the size of the model. Give a budget such as --compute, or --max-params.")
-    if size[0] <= region.fewest_params or tokens[0] < 1.2 * region.fewest_tokens:
+    if size[0] <= region.fewest_params or tokens[0] < 1.2 * region.least_tokens(size)[0]:
         budget = f"{format_quantity(question.compute)} FLOPs" if question.compute else "this question"
         raise InputError(
             f"This fit has no best size for {budget}: the answer shrinks to a single parameter or token. Check that "

@@ -29,7 +29,8 @@ def explain(answers: list[Answer]) -> InputError:
 
 def _excess(optimiser: Optimiser) -> Floats:
     region = optimiser.region
-    return region.excess(np.array([region.smallest]), region.fewest_tokens)[:, 0]
+    size = np.array([region.smallest])
+    return region.excess(size, region.least_tokens(size))[:, 0]
 
 
 def _no_room(optimiser: Optimiser) -> InputError:

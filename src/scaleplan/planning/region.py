@@ -88,8 +88,11 @@ class Region:
         pairs = zip(self.terms, self._charges(size), strict=True)
         return np.stack(np.broadcast_arrays(size, *(charge.at(tokens) / term.allowed for term, charge in pairs))[1:])
 
+    def least_tokens(self, size: Floats) -> Floats:
+        return np.maximum(size * self.fit.law.settings.get("least_tokens_per_param", 0.0), self.fewest_tokens)
+
     def allows(self, size: Floats) -> Bools:
-        return np.asarray((self.excess(size, self.fewest_tokens) <= 1 + 1e-12).all(axis=0))
+        return np.asarray((self.excess(size, self.least_tokens(size)) <= 1 + 1e-12).all(axis=0))
 
     @cached_property
     def span(self) -> tuple[Floats, Floats, Bools]:

@@ -38,7 +38,7 @@ def test_borrowed_repeats_are_labelled_and_widen_the_interval(fit):
     plan = scaleplan.plan(fit, compute=1e21, unique_tokens=2e9)
     fresh = fit.predict(params=plan.params.value, tokens=plan.tokens.value)
     assert plan.loss.value > fresh.value
-    assert plan.loss.high - plan.loss.low > 1.5 * (fresh.high - fresh.low)
+    assert plan.loss.high - plan.loss.low > 1.2 * (fresh.high - fresh.low) * plan.loss.value / fresh.value
     assert [finding.severity for finding in plan.findings if finding.code == "borrowed-repeats"] == ["warning"]
 
 

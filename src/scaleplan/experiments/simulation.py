@@ -8,7 +8,7 @@ import numpy as np
 
 from scaleplan.errors import InputError
 from scaleplan.fitting.fit import Fit
-from scaleplan.fitting.points import SCALE_INPUTS, resolve_points
+from scaleplan.fitting.points import SCALE_INPUTS, resolve_points, size_input
 from scaleplan.quantities import Quantity, parse_quantity
 
 MOST_RUNS = 1_000_000
@@ -35,6 +35,8 @@ def simulated_columns(
     asked = dict(zip(values, grids, strict=True))
     if "params" in asked and "tokens_per_param" in asked and "tokens" not in asked:
         asked["tokens"] = asked["params"] * asked.pop("tokens_per_param")
+    if "params" in asked and "active_params" in fit.law.inputs:
+        asked.setdefault("active_params", asked.pop("params"))
     points = resolve_points(fit.law, fit.flops_rule, asked)[0]
     scatter = noise * np.random.default_rng(seed).standard_normal(count)
     columns = {"run": [f"simulated-{number}" for number in range(1, count + 1)], **points}
@@ -44,7 +46,8 @@ def simulated_columns(
 
 
 def _default_axes(fit: Fit, given: Mapping[str, object]) -> dict[str, list[float]]:
-    if {"params", "tokens"} <= set(fit.law.inputs):
+    if size_input(fit.law) and "tokens" in fit.law.inputs:
         data_given = given.keys() & {"tokens", "flops"}
-        return {"params": _SIZES.tolist(), **({} if data_given else {"tokens_per_param": _RATIOS.tolist()})}
+        sizes = {} if "active_params" in given else {"params": _SIZES.tolist()}
+        return {**sizes, **({} if data_given else {"tokens_per_param": _RATIOS.tolist()})}
     return {} if given else {name: _LADDERS[name].tolist() for name in fit.law.inputs if name in SCALE_INPUTS}

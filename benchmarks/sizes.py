@@ -1,6 +1,6 @@
 """Every law and every call on simulated tables of several sizes, in seconds.
 
-    python benchmarks/sizes.py
+python benchmarks/sizes.py
 """
 
 import time
@@ -47,7 +47,10 @@ if __name__ == "__main__":
             label = f"fit {getattr(law, 'name', law)}, {method}, {draws:,} draws"
             timed(label, partial(scaleplan.fit, law=law, method=method, draws=draws))
     timed("plan", partial(scaleplan.plan, compute=1e23))
-    timed("fit, and predict every row", lambda table: scaleplan.fit(table).predict(params=table["params"], tokens=table["tokens"]))
+    timed(
+        "fit, and predict every row",
+        lambda table: scaleplan.fit(table).predict(params=table["params"], tokens=table["tokens"]),
+    )
     timed("check", scaleplan.check)
     timed("isoflop", scaleplan.isoflop)
     timed("compare", partial(scaleplan.compare, by="group"))

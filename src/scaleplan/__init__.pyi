@@ -6,6 +6,7 @@ from .api.fitting import predict as predict
 from .api.planning import frontier as frontier
 from .api.planning import plan as plan
 from .api.profiling import isoflop as isoflop
+from .api.reporting import report as report
 from .api.simulating import simulate as simulate
 from .api.sources import read_runs as read_runs
 from .checks.check import Check as Check
@@ -29,3 +30,6 @@ from .runs.collecting import Collection as Collection
 from .runs.collecting import collect as collect
 from .runs.table import Runs as Runs
 from .version import __version__ as __version__
+from .views.charts import chart as chart
+from .views.charts.drawing import Chart as Chart
+from .views.report import Report as Report

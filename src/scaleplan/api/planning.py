@@ -96,7 +96,7 @@ def _fits_and_question(
 
 
 def _refuse_unknown(keywords: Mapping[str, Any]) -> None:
-    known = [*OPTIONS, *(field.name for field in fields(Recipe))]
+    known = [*OPTIONS, "leave_out", *(field.name for field in fields(Recipe))]
     if strange := [name for name in keywords if name not in known]:
         from scaleplan.runs.options import Options
 

@@ -42,5 +42,5 @@ def simulate(
     fit = as_fit(source, coefficients, fitting)
     given = {name: values for name, values in axes.items() if values is not None}
     columns = simulated_columns(fit, given, noise=noise, repeats=repeats, seed=seed)
-    runs = read_runs(columns, all_rows=True, **({"inputs": list(at)} if at else {}))
+    runs = read_runs(columns, all_rows=True, inputs=list(at or ()))
     return replace(runs, source=f"runs simulated from {fit.source}", param_count=fit.param_count)

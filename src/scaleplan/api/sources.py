@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from scaleplan.checks.doubts import doubts_of_runs
 from scaleplan.costs.counting import agreed_count
 from scaleplan.errors import InputError, unknown
 from scaleplan.estimate import check_level
+from scaleplan.finding import Finding, cite_rows
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import Recipe, fit_runs, stated_rule
 from scaleplan.fitting.points import SCALE_INPUTS
@@ -24,8 +27,21 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 _FOR_ANY_FIT = {"law", "seed", "level", "param_count", "flops_per_param_token"}
 
 
-def read_runs(source: Any, **reading: Any) -> "Runs":
+def read_runs(source: Any, *, leave_out: Sequence[int] = (), **reading: Any) -> "Runs":
     """Read a table of runs and audit it. docs/reading.md lists the sources and the keywords."""
+    runs = _read(source, reading)
+    if not len(leave_out):
+        return runs
+    rows = tuple(sorted(set(leave_out)))
+    if absent := sorted(set(rows) - set(runs.rows.tolist())):
+        raise InputError(f"{runs.source} has no usable run in {cite_rows(absent)}, so there is none to leave out.")
+    if len(rows) == len(runs):
+        raise InputError(f"That leaves out every run of {runs.source}.")
+    finding = Finding("left-out", f"Left out on request: {cite_rows(rows)}.", rows, "note")
+    return replace(runs.take(~np.isin(runs.rows, rows)), findings=(*runs.findings, finding))
+
+
+def _read(source: Any, reading: Mapping[str, Any]) -> "Runs":
     # The table library takes longer to import than a plan takes to make, so only a table pays for it.
     from scaleplan.runs import reading as reader
 

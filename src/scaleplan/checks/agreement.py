@@ -10,7 +10,6 @@ from scaleplan.checks.optima import best_log_size, frontier, splits_budget, wast
 from scaleplan.checks.rivals import Rival
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.sample import Sample
-from scaleplan.planning.optimiser import Budget
 from scaleplan.quantities import format_quantity
 
 _AS_GOOD = 2.0  # a law is plausible while its typical error is within this factor of the best law's
@@ -57,10 +56,10 @@ def opinions(
         loss = float(np.exp(frontier(each, each.centre, np.array([compute]))[0, 0]))
         split = {}
         if splits_budget(fit):
-            best = Budget(each, compute).points(np.array([best_log_size(each, compute)]))
+            size = float(np.exp(best_log_size(each, compute)))
             split = {
-                "params": float(best["params"][0]),
-                "tokens_per_param": float(best["tokens"][0] / best["params"][0]),
+                "params": size,
+                "tokens_per_param": float(compute / each.flops_rule.per_token(size) / size),
                 "waste": wasted(each, compute, own_size),
             }
             if exponent := each.allocation_exponent:

@@ -68,7 +68,7 @@ def contenders(fits: Mapping[str, Fit], baseline: str, compute: float) -> list[C
     smallest = max(float(run_scales(fit, fit.sample).min()) for fit in fits.values() if fit.sample)
     lower = np.arange(shifts[0], np.log(smallest / compute), shifts[0] - shifts[2])[:0:-1]
     grid = np.concatenate([lower, shifts])
-    curves = {name: _frontiers(fit, compute * np.exp(grid)) for name, fit in fits.items()}
+    curves = {name: frontiers(fit, compute * np.exp(grid)) for name, fit in fits.items()}
     at_target = {name: curve[:, len(lower) + _STEPS // 2] for name, curve in curves.items()}
     leader = np.argmin(list(at_target.values()), axis=0)
     in_range, found = grid >= min(np.log(smallest / compute), 0), []
@@ -101,7 +101,7 @@ def contenders(fits: Mapping[str, Fit], baseline: str, compute: float) -> list[C
 
 
 def outcome(loss: str, fits: Mapping[str, Fit], compute: float) -> Outcome:
-    leader = np.argmin([_frontiers(fit, np.array([compute]))[:, 0] for fit in fits.values()], axis=0)
+    leader = np.argmin([frontiers(fit, np.array([compute]))[:, 0] for fit in fits.values()], axis=0)
     return Outcome(loss, list(fits)[leader[0]], float(np.mean(leader[1:] == leader[0])) if len(leader) > 1 else None)
 
 
@@ -119,7 +119,8 @@ def changing_winner(outcomes: Sequence[Outcome]) -> list[Finding]:
     return [Finding("winner-changes", message)]
 
 
-def _frontiers(fit: Fit, budgets: Floats) -> Floats:
+def frontiers(fit: Fit, budgets: Floats) -> Floats:
+    """The point forecast's frontier, and then each draw's."""
     return np.concatenate([frontier(fit, surfaces, budgets) for surfaces in (fit.centre, fit.draws) if surfaces])
 
 

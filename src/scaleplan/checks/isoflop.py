@@ -41,6 +41,7 @@ class IsoFlop(Result):
     level: float
     findings: tuple[Finding, ...]
     fit: Fit | None = field(repr=False)
+    sample: Sample = field(repr=False)
 
 
 def three_approaches(
@@ -62,7 +63,7 @@ def three_approaches(
     valleys, envelope = (trend_of(*found, rule, compute, level) if found else None for found in (lines, crossings))
     findings = (*_missing(profiles, valleys), *_disagreement(valleys, surface))
     exponent = valleys.exponent if valleys else None
-    return IsoFlop(exponent, valleys, envelope, surface, tuple(profiles), compute, level, findings, fit)
+    return IsoFlop(exponent, valleys, envelope, surface, tuple(profiles), compute, level, findings, fit, finished)
 
 
 def _shape(sample: Sample) -> tuple[tuple[float, float], Floats]:

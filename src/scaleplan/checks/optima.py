@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from scaleplan.arrays import Floats
+from scaleplan.arrays import Floats, Points
 from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.points import size_input
 from scaleplan.fitting.reach import scales
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Surfaces
@@ -15,7 +16,7 @@ _AROUND_BEST = np.linspace(-3, 3, 31)  # e-folds of size; the floor of a valley 
 
 
 def splits_budget(fit: Fit) -> bool:
-    return {"params", "tokens"} <= set(fit.law.inputs)
+    return size_input(fit.law) is not None and "tokens" in fit.law.inputs
 
 
 def run_scales(fit: Fit, sample: Sample) -> Floats:
@@ -25,6 +26,14 @@ def run_scales(fit: Fit, sample: Sample) -> Floats:
 
 def best_log_size(fit: Fit, compute: float) -> float:
     return float(Budget(fit, compute).best(fit.centre).place[0])
+
+
+def best_path(fit: Fit, budgets: Floats) -> Points:
+    """The best run for each budget. The path is nearly straight on log axes, so a few of them are solved for."""
+    solved = np.geomspace(budgets.min(), budgets.max(), 5)
+    log_sizes = np.interp(np.log(budgets), np.log(solved), [best_log_size(fit, budget) for budget in solved.tolist()])
+    runs = [Budget(fit, budget).points(size[None]) for budget, size in zip(budgets.tolist(), log_sizes, strict=True)]
+    return {name: np.concatenate([run[name] for run in runs]) for name in fit.law.inputs}
 
 
 def frontier(fit: Fit, surfaces: Surfaces, budgets: Floats) -> Floats:

@@ -12,6 +12,8 @@ from scaleplan.version import __version__
 
 COMMANDS = {
     "plan": "choose a model size and token count for a budget",
+    "serve": "explore plans in a local page",
+    "report": "write a plan and its evidence as one HTML file",
     "fit": "fit a scaling law to runs",
     "predict": "forecast the loss of one run",
     "runs": "show how a table of runs is read, and its audit",

@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from scaleplan.api.comparing import compare
 from scaleplan.checks.check import DEFAULT_REACH
 from scaleplan.cli.fitting import add_fitting_options, add_runs, fitting_keywords
-from scaleplan.cli.output import add_json_option, show
+from scaleplan.cli.output import add_json_option, add_plot_options, show
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -22,6 +22,7 @@ def add_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--losses", type=_names, metavar="COLUMN,...", help="other losses to compare (default: all)")
     add_json_option(parser)
+    add_plot_options(parser)
     add_fitting_options(parser)
 
 

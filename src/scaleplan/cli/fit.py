@@ -8,19 +8,17 @@ from argparse import ArgumentParser, Namespace
 
 from scaleplan.api.fitting import fit
 from scaleplan.cli.fitting import add_fitting_options, add_runs, fitting_keywords
-from scaleplan.cli.output import add_json_option, refuse_to_overwrite, show
+from scaleplan.cli.output import add_json_option, add_plot_options, show
 
 
 def add_options(parser: ArgumentParser) -> None:
     add_runs(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="save the fit, for `plan` and `predict` to use")
     add_json_option(parser)
+    add_plot_options(parser)
     add_fitting_options(parser)
 
 
 def run(arguments: Namespace) -> None:
-    refuse_to_overwrite(arguments.output, arguments.source)
     fitted = fit(arguments.source, **fitting_keywords(arguments))
-    if arguments.output:
-        fitted.save(arguments.output)
-    show(fitted, arguments)
+    show(fitted, arguments, fitted.save)

@@ -1,7 +1,7 @@
 """The options of every command that fits runs, or takes a fit."""
 
 import runpy
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
 from scaleplan.cli.reading import add_reading_options, reading_keywords
@@ -36,12 +36,13 @@ def add_fitting_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--flops-per-param-token", metavar="K", help="the k in C = kND (default: from logged FLOPs, or else 6)"
     )
+    group.add_argument("--leave-out", type=_rows, metavar="ROW,...", help="rows not to fit, as findings number them")
     add_reading_options(parser)
 
 
 def fitting_keywords(arguments: Namespace) -> dict[str, Any]:
     """The keywords of `fit`, and `coefficients` where the command takes them."""
-    plain = ("method", "prior", "draws", "seed", "level", "param_count", "flops_per_param_token")
+    plain = ("method", "prior", "draws", "seed", "level", "param_count", "flops_per_param_token", "leave_out")
     keywords = {
         **{name: getattr(arguments, name) for name in plain},
         "law": arguments.law and _law(arguments.law),
@@ -64,6 +65,13 @@ def assignments(written: list[str] | None, flag: str) -> dict[str, str] | None:
             )
         found[name] = value
     return found or None
+
+
+def _rows(written: str) -> list[int]:
+    try:
+        return [int(row) for row in written.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"{written!r} is no list of row numbers, such as 4,17") from None
 
 
 def _law(written: str) -> Law | str:

@@ -9,13 +9,14 @@ from argparse import ArgumentParser, Namespace
 
 from scaleplan.api.profiling import isoflop
 from scaleplan.cli.fitting import add_fitting_options, add_runs, fitting_keywords
-from scaleplan.cli.output import add_json_option, show
+from scaleplan.cli.output import add_json_option, add_plot_options, show
 
 
 def add_options(parser: ArgumentParser) -> None:
     add_runs(parser)
     parser.add_argument("--compute", metavar="FLOPS", help="also give each approach's best size for this budget")
     add_json_option(parser)
+    add_plot_options(parser)
     add_fitting_options(parser)
 
 

@@ -4,11 +4,16 @@ import os
 import shutil
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from scaleplan import views
 from scaleplan.errors import InputError
 from scaleplan.result import Result
+
+if TYPE_CHECKING:
+    from scaleplan.views.charts.drawing import Chart
 
 _WIDEST = 100
 
@@ -17,7 +22,19 @@ def add_json_option(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object, at full precision")
 
 
-def show(result: Result, arguments: Namespace) -> None:
+def add_plot_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--plot", metavar="FILE", help="save a chart as .svg, .png or .pdf, or its numbers as .csv")
+    parser.add_argument("--chart", metavar="NAME", help="which chart, such as plane or residuals")
+
+
+def show(result: Result, arguments: Namespace, save: Callable[[str], None] | None = None) -> None:
+    """Print the result, and write what was asked for. `save` writes it to the path of -o."""
+    chart = _chart(result, arguments)  # first, so that a chart that cannot be drawn leaves every file as it was
+    if save and arguments.output:
+        refuse_to_overwrite(arguments.output, _inputs(arguments))
+        save(arguments.output)
+    if chart:
+        chart.save(arguments.plot)
     if arguments.json:
         sys.stdout.buffer.write(result.to_json() + b"\n")
         return
@@ -28,6 +45,24 @@ def show(result: Result, arguments: Namespace) -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
+def _chart(result: Result, arguments: Namespace) -> "Chart | None":
+    path, name = vars(arguments).get("plot"), vars(arguments).get("chart")
+    if not path:
+        if name:
+            raise InputError("--chart needs --plot FILE, to say where the chart goes.")
+        return None
+    from scaleplan.views.charts import chart
+    from scaleplan.views.charts.drawing import check_ending
+
+    check_ending(path)
+    refuse_to_overwrite(path, _inputs(arguments))
+    return chart(result, name)
+
+
+def _inputs(arguments: Namespace) -> list[str]:
+    return [*arguments.source, *filter(None, [vars(arguments).get("question")])]
+
+
 def refuse_to_overwrite(output: str | None, sources: list[str]) -> None:
     """A slip of the hand must not replace the runs with their own result."""
     if (
@@ -35,4 +70,4 @@ def refuse_to_overwrite(output: str | None, sources: list[str]) -> None:
         and Path(output).exists()
         and any(Path(name).exists() and Path(name).samefile(output) for name in sources)
     ):
-        raise InputError(f"{output} is the input as well as the output. Choose another path for -o.")
+        raise InputError(f"{output} is the input as well as the output. Choose another path.")

@@ -12,7 +12,7 @@ from typing import Any
 from scaleplan.api.planning import plan
 from scaleplan.cli.fitting import add_fitting_options, add_source, fitting_keywords
 from scaleplan.cli.options import add_declared, declared_keywords
-from scaleplan.cli.output import add_json_option, refuse_to_overwrite, show
+from scaleplan.cli.output import add_json_option, add_plot_options, show
 from scaleplan.costs.setup import Setup
 from scaleplan.planning.question import OPTIONS, Question
 
@@ -22,6 +22,7 @@ def add_question(parser: ArgumentParser) -> None:
     add_source(parser)
     parser.add_argument("--question", metavar="FILE", help="a TOML file of the options below, up to fitting")
     add_json_option(parser)
+    add_plot_options(parser)
     add_declared(parser, OPTIONS, Question._field_defaults | Setup._field_defaults)
     add_fitting_options(parser)
 
@@ -36,8 +37,5 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    refuse_to_overwrite(arguments.output, [*arguments.source, *filter(None, [arguments.question])])
     answer = plan(arguments.source, **question_keywords(arguments))
-    if arguments.output:
-        answer.save(arguments.output)
-    show(answer, arguments)
+    show(answer, arguments, answer.save)

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from scaleplan.api.fitting import predict
 from scaleplan.cli.fitting import add_fitting_options, add_source, assignments, fitting_keywords
-from scaleplan.cli.output import add_json_option, show
+from scaleplan.cli.output import add_json_option, add_plot_options, show
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -18,6 +18,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--flops", metavar="C", help="its training compute, in place of the tokens or of both")
     parser.add_argument("--at", action="append", metavar="NAME=VALUE,...", help="any further inputs of the law")
     add_json_option(parser)
+    add_plot_options(parser)
     add_fitting_options(parser)
 
 

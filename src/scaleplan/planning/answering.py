@@ -36,7 +36,7 @@ def make_plan(outlook: Outlook) -> Plan:
     question, fit, answers = outlook.question, outlook.fit, feasible_answers(outlook)
     best = answers[0]
     (size, tokens), experts = (float(part[0]) for part in best.run), best.optimiser.experts
-    drawn, winners = _own_optima(answers) if fit.draws else ({}, None)
+    drawn, winners = own_optima(answers) if fit.draws else ({}, None)
 
     def spanned(value: float, name: str, unit: float = 1.0) -> Estimate[float]:
         return summarise(value / unit, drawn[name] / unit if len(drawn.get(name, ())) else None, fit.level)
@@ -83,7 +83,7 @@ def of_fits(outlook: Outlook) -> list[Finding]:
     return [*shared, *own]
 
 
-def _own_optima(answers: list[Answer]) -> tuple[dict[str, Floats], Ints]:
+def own_optima(answers: list[Answer]) -> tuple[dict[str, Floats], Ints]:
     """The best run of each draw that has one, and the place among `answers` of its number of experts."""
     size, tokens, score = np.stack([answer.optimiser.solve_draws(answer.found) for answer in answers], axis=1)[..., 0]
     solved = np.flatnonzero(score.min(axis=0) < np.inf)

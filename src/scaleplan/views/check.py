@@ -16,17 +16,24 @@ _VERDICTS = {
 
 def describe(check: Check) -> Page:
     unit = "FLOPs" if splits_budget(check.fit) or check.fit.law.inputs == ("flops",) else check.fit.law.inputs[0]
-    tables = [_backtests(check), _residuals(check), _influences(check), _laws(check)]
+    return Page(
+        f"Can this fit be trusted at {format_quantity(check.compute, 2)} {unit}?",
+        [Facts(basis(check.fit)), *about_forecasts(check), *about_laws(check)],
+        check.findings,
+        _VERDICTS[check.verdict],
+    )
+
+
+def about_forecasts(check: Check) -> list[Table]:
+    return [table for table in (_backtests(check), _influences(check)) if table.rows]
+
+
+def about_laws(check: Check) -> list[Table | Facts]:
     decisions = [
         (decision.name.capitalize(), f"{'Stable' if decision.stable else 'Not stable'}. {decision.summary}")
         for decision in check.decisions
     ]
-    return Page(
-        f"Can this fit be trusted at {format_quantity(check.compute, 2)} {unit}?",
-        [Facts(basis(check.fit)), *(table for table in tables if table.rows), Facts(decisions)],
-        check.findings,
-        _VERDICTS[check.verdict],
-    )
+    return [*(table for table in (_residuals(check), _laws(check)) if table.rows), Facts(decisions)]
 
 
 def _backtests(check: Check) -> Table:

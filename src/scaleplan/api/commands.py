@@ -1,0 +1,35 @@
+"""The command line that does what a library call does."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+_REPEATED = ("column", "assume", "mix")
+
+
+def command_line(name: str, sources: Sequence[str], keywords: Mapping[str, Any]) -> str:
+    """Quoted for a POSIX shell, so that a user's text stays text."""
+    paths = [f"./{source}" if source.startswith("-") and source != "-" else source for source in sources]
+    flags = (word for keyword, value in keywords.items() if value is not None for word in _words(keyword, value))
+    return shlex.join(["scaleplan", name, *paths, *flags])
+
+
+def _words(keyword: str, value: Any) -> Iterator[str]:
+    flag = f"--{keyword.replace('_', '-')}"
+    if isinstance(value, bool):
+        yield from [flag] * value
+        return
+    if keyword == "where":
+        pairs = [(column, each) for column, wanted in value.items() for each in _listed(wanted)]
+        texts = [f"{column}{'' if re.match('!=|[<>]', str(each)) else '='}{each}" for column, each in pairs]
+    else:
+        items = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else _listed(value)
+        texts = [str(getattr(item, "name", item)) for item in items]
+        texts = texts if keyword in _REPEATED else [",".join(texts)] * bool(texts)
+    for text in texts:
+        yield from [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if type(value) in (list, tuple, set) else [value]

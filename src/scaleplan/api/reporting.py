@@ -1,0 +1,76 @@
+"""`report`."""
+
+import hashlib
+import math
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scaleplan.api.checking import check
+from scaleplan.api.commands import command_line
+from scaleplan.api.planning import plan
+from scaleplan.api.sources import is_fit, runs_and_recipe
+from scaleplan.checks.check import Check
+from scaleplan.errors import InputError
+from scaleplan.fitting.methods import Recipe
+from scaleplan.planning.plan import Plan
+from scaleplan.planning.question import OPTIONS
+from scaleplan.version import __version__
+from scaleplan.views.report import Report
+
+if TYPE_CHECKING:
+    from scaleplan.runs.table import Runs
+
+_WORTH_REHEARSING = 6.0  # times the largest run
+_MOST_REHEARSED = 0.1
+
+
+def report(source: Any = None, **options: Any) -> Report:
+    """A plan with its evidence. The keywords are those of `plan`, and `save` writes the HTML file."""
+    given, runs = {name: value for name, value in options.items() if value is not None}, None
+    if "coefficients" in given or is_fit(source):
+        answer = plan(source, **given)
+    else:
+        asked = {name: value for name, value in given.items() if name in OPTIONS or name == "question"}
+        # Standard input can be read only once, so the plan is given the runs and not their source.
+        runs = runs_and_recipe(source, {name: value for name, value in given.items() if name not in asked})[0]
+        answer = plan(runs, **asked, **{field.name: given.get(field.name) for field in fields(Recipe)})
+    parts = source if isinstance(source, list | tuple) else [source] * (source is not None)
+    names = [os.fspath(part) if isinstance(part, str | os.PathLike) else "RUNS" for part in parts[:100]]
+    checked = check(answer.fit, compute=answer.costs["compute"]) if answer.fit.sample else None
+    return assemble(answer, checked, runs, [Path(name) for name in names], command_line("report", names, given))
+
+
+def assemble(answer: Plan, checked: Check | None, runs: "Runs | None", files: Sequence[Path], command: str) -> Report:
+    record = {
+        "Input": answer.fit.source,
+        **_hashes(files, runs),
+        "Version": f"scaleplan {__version__}",
+        "Seed": "none; nothing was drawn" if answer.fit.seed is None else str(answer.fit.seed),
+        "Command": f"{command} -o report.html",
+    }
+    return Report(record, answer, checked, runs, _rehearsal(answer))
+
+
+def _hashes(files: Sequence[Path], runs: "Runs | None") -> Mapping[str, str]:
+    """Of each file as it is on disk; or else of the table as it was read."""
+    digests = []
+    for file in files:
+        if file.expanduser().is_file():
+            with file.expanduser().open("rb") as stream:
+                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    if runs and not digests:
+        digests = [f"{hashlib.sha256(runs.table.write_json().encode()).hexdigest()} (of the table as read)"]
+    return {"SHA-256": ", ".join(digests)} if digests else {}
+
+
+def _rehearsal(answer: Plan) -> Plan | None:
+    reach = (answer.beyond_runs or {}).get("flops", 0.0)
+    if reach >= _WORTH_REHEARSING:
+        compute = answer.costs["compute"] * min(1 / math.sqrt(reach), max(_MOST_REHEARSED, 2 / reach))
+        with suppress(InputError):
+            return plan(answer.fit, compute=compute, unique_tokens=answer.question.unique_tokens, at=answer.question.at)
+    return None

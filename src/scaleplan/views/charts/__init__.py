@@ -1,0 +1,66 @@
+"""Every chart, by the result that it shows."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+
+from scaleplan.checks.check import Check
+from scaleplan.checks.comparison import Comparison
+from scaleplan.checks.isoflop import IsoFlop
+from scaleplan.errors import InputError, unknown
+from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.forecast import Forecast
+from scaleplan.planning.frontier import Frontier
+from scaleplan.planning.glance import glance_at
+from scaleplan.planning.plan import Plan
+from scaleplan.result import Result
+from scaleplan.views.charts import of_checks, of_fit, of_plan
+from scaleplan.views.charts.drawing import Chart
+
+_OF_FIT = (of_fit.scaling, of_fit.excess, of_fit.isoflops, of_fit.plane, of_fit.residuals, of_fit.exponents)
+
+
+def catalogue(result: Result) -> dict[str, Callable[[], Chart]]:
+    """What can be drawn of `result`, by name, the most telling first."""
+    if isinstance(reported := getattr(result, "plan", None), Plan):
+        return catalogue(reported)
+    own: dict[str, Callable[[], Chart]] = {}
+    fit, plan = getattr(result, "fit", None), result if isinstance(result, Plan) else None
+    match result:
+        case Fit():
+            fit = result
+        case Plan():
+            own = {
+                "budget": lambda: of_plan.budget(glance_at(result)),
+                "allocation": partial(of_plan.allocation, result),
+                "inference": partial(of_plan.inference, result),
+            }
+        case Frontier():
+            own = {"frontier": partial(of_plan.frontier, result)}
+        case Check():
+            own = {"backtest": partial(of_checks.backtest, result)}
+        case IsoFlop():
+            own = {"valleys": partial(of_checks.valleys, result)}
+        case Comparison():
+            own = {"recipes": partial(of_checks.recipes, result)}
+    shared = {draw.__name__: partial(draw, fit, plan) for draw in _OF_FIT} if fit else {}
+    return {**shared, **own} if isinstance(result, Plan | Forecast) else {**own, **shared}
+
+
+def chart(result: Result, name: str | None = None) -> Chart:
+    """A chart of a result, to show in a notebook or to `save`. docs/charts.md lists the names."""
+    drawable = catalogue(result)
+    if not drawable:
+        raise InputError(f"There is no chart of {type(result).__name__}. Chart a fit, a plan or a check.")
+    if name is not None and name not in drawable:
+        raise unknown("chart of this result named", name, drawable)
+    return drawable[name or next(iter(drawable))]()
+
+
+def possible(result: Result, names: Iterable[str]) -> list[Chart]:
+    """Those of these charts that the result can support."""
+    drawable, found = catalogue(result), []
+    for name in names:
+        with suppress(InputError):
+            found.append(drawable[name]())
+    return found

@@ -1,0 +1,76 @@
+"""A plan as the head of the explorer and the report: what must always be seen, and the rest."""
+
+from html import escape
+from typing import NamedTuple
+
+from scaleplan.planning.glance import Glance
+from scaleplan.planning.plan import Plan
+from scaleplan.quantities import format_quantity
+from scaleplan.views import html
+from scaleplan.views.page import Facts, Table
+from scaleplan.views.phrases import figures
+from scaleplan.views.plan import describe
+
+_ALWAYS_SEEN = ("Proposal", "Chance", "Unspent", "Leeway", "Reach")
+
+
+class Decision(NamedTuple):
+    title: str
+    question: str
+    rows: list[tuple[str, str, str]]
+    """Each figure of the answer: its name, its value and its interval."""
+    essentials: list[tuple[str, str]]
+    summary: str
+    """HTML of the figures, the binding limits, the reach and the findings."""
+    details: str
+    """HTML of everything else that the printed plan says."""
+
+
+def decide(plan: Plan) -> Decision:
+    page = describe(plan)
+    answer, *tables = (part for part in page.blocks if isinstance(part, Table))
+    (_, question), *facts = (pair for part in page.blocks if isinstance(part, Facts) for pair in part.pairs)
+    rows = [
+        (name, value, _interval(interval, plan.level)) for name, value, interval in answer.rows if "N ~" not in name
+    ]
+    facts += [("Exponent", f"The best size grows as compute to the power {plan.fit.allocation_exponent}.")] * (
+        len(rows) < len(answer.rows)
+    )
+    binding = ", ".join(name.replace("_", " ") for name in plan.binding) or "no limit"
+    essentials = [("Bound by", f"{binding.capitalize()}."), *(pair for pair in facts if pair[0] in _ALWAYS_SEEN)]
+    if plan.beyond_runs is None:
+        essentials.append(("Reach", "Unknown: this law comes without its runs."))
+    summary = html.tiles(rows) + html.block(Facts(essentials)) + html.findings(plan.findings)
+    others = Facts([pair for pair in facts if pair[0] not in _ALWAYS_SEEN])
+    details = "".join(map(html.block, tables)) + html.block(others)
+    return Decision(page.title, question, rows, essentials, summary, details)
+
+
+def glance_tiles(glance: Glance, level: float) -> str:
+    loss, interval = figures(glance.loss)
+    epochs = "No limit" if glance.epochs is None else f"{format_quantity(glance.epochs, 2)}x"
+    reuse = (
+        "set the unique tokens" if glance.epochs is None else "data is repeated" if glance.epochs > 1 else "no repeats"
+    )
+    above = max(glance.loss.value / glance.best_loss - 1, 0)
+    return html.tiles(
+        [
+            ("Trainable tokens", format_quantity(glance.tokens), f"for {format_quantity(glance.params)} parameters"),
+            ("Tokens per parameter", format_quantity(glance.tokens / glance.params, 2), "20 is a reference"),
+            ("Epochs", epochs, reuse),
+            ("Loss", loss, _interval(interval, level)),
+            ("Above the lowest", f"{above:.2%}", f"which is at {format_quantity(glance.best_params, 2)}"),
+        ]
+    )
+
+
+def caption(title: str, answers: str, cannot: str) -> tuple[str, str]:
+    """HTML for above and below a figure."""
+    return (
+        f"<h3>{escape(title)}</h3>",
+        f'<figcaption>{escape(answers)} <span class="cannot">{escape(cannot)}</span></figcaption>',
+    )
+
+
+def _interval(text: str, level: float) -> str:
+    return f"{100 * level:g}%: {text}" if " to " in text else "interval unknown" if text == "unknown" else text

@@ -1,0 +1,133 @@
+"""The report: a decision and its evidence, as one HTML file that needs no script and no network."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scaleplan.checks.check import Check
+from scaleplan.files import PathLike, write_atomically
+from scaleplan.planning.plan import Plan
+from scaleplan.quantities import format_quantity
+from scaleplan.result import Result
+from scaleplan.views import check as check_view
+from scaleplan.views import describe as page_of
+from scaleplan.views import html
+from scaleplan.views.charts import possible
+from scaleplan.views.charts.drawing import Chart
+from scaleplan.views.decision import caption, decide
+from scaleplan.views.page import Facts, Page
+
+if TYPE_CHECKING:
+    from scaleplan.runs.table import Runs
+
+ASSETS = Path(__file__).with_name("assets")
+_NO_RUNS = '<p class="quiet">This law came without its runs, so there is nothing to show here.</p>'
+
+
+@dataclass(frozen=True, eq=False)
+class Report(Result):
+    view = "report"
+
+    record: Mapping[str, str]
+    """What it takes to make this report again: the input's hash, the version, the seed and the command."""
+    plan: Plan = field(repr=False)
+    check: Check | None = field(repr=False)
+    runs: "Runs | None" = field(repr=False)
+    rehearsal: Plan | None = field(repr=False)
+    """A run between the largest one and the plan, which would test the forecast."""
+
+    def html(self) -> str:
+        return _document(self)
+
+    def save(self, path: PathLike) -> None:
+        write_atomically(path, self.html().encode(errors="backslashreplace"))
+
+    def public(self) -> dict[str, Any]:
+        return {**self.plan.public(), "verdict": self.check.verdict if self.check else None, "record": self.record}
+
+
+def describe(report: Report) -> Page:
+    return page_of(report.plan)._replace(conclusion=page_of(report.check).conclusion if report.check else "")
+
+
+def _document(report: Report) -> str:
+    plan, check, decision = report.plan, report.check, decide(report.plan)
+    steps = {
+        "The question, and what was counted": f"<p>{escape(decision.question)}</p>{decision.details}",
+        "The grid of runs": _figures(possible(plan, ["plane", "isoflops"])) + _NO_RUNS * (check is None),
+        "What was recorded, and what was left out": _recorded(report),
+        "Competing laws and residuals": _laws(check) + _figures(possible(plan, ["residuals", "excess"]))
+        if check
+        else _NO_RUNS,
+        "How uncertain the allocation is": _uncertainty(plan, check) if check else _NO_RUNS,
+        "What to verify next": f"<ol>{''.join(f'<li>{escape(step)}</li>' for step in _next_steps(report))}</ol>",
+    }
+    verdict = ""
+    if check:
+        doubts = [
+            finding for finding in check.findings if finding not in plan.findings and finding.severity == "warning"
+        ]
+        verdict = html.body(Page("", [], doubts, page_of(check).conclusion))
+    style = "".join((ASSETS / name).read_text(encoding="utf-8") for name in ("base.css", "report.css"))
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
+        f"<title>{escape(decision.title)}</title><style>{style}</style></head><body><main>"
+        f'<header><p class="eyebrow">Training plan</p><h1>{escape(decision.title)}</h1>'
+        f'<p class="quiet">{escape(decision.question)}</p>{decision.summary}{verdict}'
+        f"{_figures(possible(plan, ['scaling', 'budget']))}</header>"
+        + "".join(f"<section><h2>{title}</h2>{content}</section>" for title, content in steps.items())
+        + f"<footer>{html.block(Facts(list(report.record.items())))}</footer></main></body></html>\n"
+    )
+
+
+def _figures(charts: list[Chart]) -> str:
+    def figure(chart: Chart) -> str:
+        above, below = caption(chart.title, chart.answers, chart.cannot)
+        return f"<figure>{above}{chart.svg(width=450, height=320, framed=False)}{below}</figure>"
+
+    return f'<div class="charts">{"".join(map(figure, charts))}</div>'
+
+
+def _recorded(report: Report) -> str:
+    if report.runs is None:
+        return html.body(page_of(report.plan.fit))
+    page = page_of(report.runs)
+    return f"<p>{escape(page.title)}.</p>{html.body(page)}"
+
+
+def _laws(check: Check) -> str:
+    return "".join(html.block(part) for part in check_view.about_laws(check))
+
+
+def _uncertainty(plan: Plan, check: Check) -> str:
+    charts = [
+        *possible(plan, ["allocation", "exponents"]),
+        *possible(check, ["backtest"]),
+        *possible(plan, ["inference"]),
+    ]
+    return _figures(charts) + "".join(html.block(part) for part in check_view.about_forecasts(check))
+
+
+def _next_steps(report: Report) -> list[str]:
+    plan, steps = report.plan, []
+    if report.check is None:
+        steps.append("Train a ladder of small runs on your own data and recipe, and plan again from those.")
+    elif report.check.verdict != "trust":
+        steps.append("Settle the warnings at the top of this report. Each names its remedy.")
+    if trial := report.rehearsal:
+        share = trial.costs["compute"] / plan.costs["compute"]
+        steps.append(
+            f"Rehearse with {format_quantity(trial.params.value, 2)} parameters on "
+            f"{format_quantity(trial.tokens.value, 2)} tokens, for {share:.1%} of the plan's compute. Its loss should "
+            f"be {trial.loss}. Add it to the table and plan again."
+        )
+    return [
+        *steps,
+        "Keep the data mix, tokenizer and recipe of the fitted runs, and tune the learning rate and batch for the new "
+        "size. After any other change, recalibrate with three small runs and --prior.",
+        f"Hold the finished run against its forecast loss of {plan.loss}.",
+    ]

@@ -1,0 +1,143 @@
+"""What the page can ask for. Each answer is the library's, laid out by the views."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from scaleplan.api.planning import frontier
+from scaleplan.api.reporting import assemble
+from scaleplan.costs.counting import PARAM_COUNTS
+from scaleplan.costs.hardware import shipped
+from scaleplan.costs.options import amount
+from scaleplan.costs.setup import Setup
+from scaleplan.errors import InputError
+from scaleplan.fitting.methods import METHODS
+from scaleplan.laws import LAWS
+from scaleplan.planning.glance import glance
+from scaleplan.planning.question import OPTIONS, Question
+from scaleplan.quantities import format_quantity
+from scaleplan.views import describe, html
+from scaleplan.views.charts import of_plan, possible
+from scaleplan.views.charts.drawing import Chart
+from scaleplan.views.decision import caption, decide, glance_tiles
+from scaleplan.views.page import Facts
+from scaleplan.web.workspace import DEFAULT_SOURCE, GIVEN, Pairs, Selection, Workspace
+
+_MOST_CELLS_SHOWN = 40
+
+
+class Ask(msgspec.Struct, forbid_unknown_fields=True):
+    selection: Selection
+    question: Pairs = ()
+    about: str = ""
+    """A tab's name, or a row's number."""
+
+
+def start(workspace: Workspace) -> dict[str, Any]:
+    defaults = Question._field_defaults | Setup._field_defaults
+    return {
+        "source": GIVEN if GIVEN in workspace.sources else DEFAULT_SOURCE,
+        "sources": {key: ", ".join(source.names) or "typed coefficients" for key, source in workspace.sources.items()},
+        "options": {
+            name: {"help": option.help, "usual": str(defaults.get(name) or "")} for name, option in OPTIONS.items()
+        },
+        "choices": {
+            "accelerator": list(shipped()),
+            "serving_accelerator": list(shipped()),
+            "law": list(LAWS),
+            "method": list(METHODS),
+            "param_count": list(PARAM_COUNTS),
+        },
+    }
+
+
+def reading(workspace: Workspace, ask: Ask) -> dict[str, Any]:
+    """How the table was read. A table that cannot be fitted yet still gives its headers, to put that right with."""
+    headers = workspace.headers(ask.selection)
+    try:
+        runs, fit = workspace.loaded(ask.selection)
+    except InputError as error:
+        return {"headers": headers, "origins": {}, "problem": workspace.as_named(str(error))}
+    page = describe(fit if runs is None else runs)
+    return {"headers": headers, "origins": fit.columns, "title": page.title, "html": html.body(page)}
+
+
+def slide(workspace: Workspace, ask: Ask) -> dict[str, Any]:
+    fit, asked = workspace.loaded(ask.selection)[1], {name: amount(value, name) for name, value in ask.question}
+    if not {"compute", "params"} <= asked.keys():
+        raise InputError("The explorer needs a budget and a size.")
+    seen = glance(fit, asked["compute"], asked["params"], asked.get("unique_tokens"))
+    return {
+        "tiles": glance_tiles(seen, fit.level),
+        "chart": _drawn(of_plan.budget(seen)),
+        "values": asked,
+        "range": seen.sizes[[0, -1]].tolist(),
+    }
+
+
+def plan(workspace: Workspace, ask: Ask) -> dict[str, Any]:
+    answer = workspace.plan(ask.selection, ask.question)
+    return {
+        **decide(answer)._asdict(),
+        "compute": answer.costs["compute"],
+        "params": format_quantity(answer.active_params.value, 2),
+        "command": workspace.command("plan", ask.selection, ask.question),
+    }
+
+
+def evidence(workspace: Workspace, ask: Ask) -> dict[str, Any]:
+    answer, text = workspace.plan(ask.selection, ask.question), ""
+    if ask.about == "forecast":
+        charts = possible(answer, ["scaling", "isoflops", "plane", "excess"])
+    elif ask.about == "tradeoffs":
+        charts, (source, keywords) = possible(answer, ["inference"]), workspace.asked(ask.selection, ask.question)
+        # A frontier has no target, so it runs up to what this plan spends.
+        if keywords.keys() & {"target_loss", "loss_per_day"}:
+            keywords["compute"] = answer.costs["compute"]
+        keywords |= dict.fromkeys(("target_loss", "probability", "loss_per_day", "versus"))
+        for against in ("compute", "serving", "latency"):
+            with suppress(InputError):
+                charts.append(of_plan.frontier(frontier(source, against=against, **keywords)))
+    elif checked := workspace.check(ask.selection, ask.question):
+        charts = [*possible(checked, ["backtest"]), *possible(answer, ["residuals", "allocation", "exponents"])]
+        page = describe(checked)
+        text = html.body(page._replace(blocks=[])) + html.body(page._replace(findings=(), conclusion=""))
+    else:
+        charts, text = (
+            [],
+            f"<p>{escape(answer.fit.source)} comes without its runs, so it cannot be checked. Open your own.</p>",
+        )
+    return {"charts": [_drawn(chart) for chart in charts], "html": text}
+
+
+def run(workspace: Workspace, ask: Ask) -> dict[str, Any]:
+    runs, fit = workspace.loaded(ask.selection)
+    if runs is None:
+        raise InputError("A saved fit does not keep the rest of a run's row. Open its table to see or leave out runs.")
+    chosen = runs.table.filter(runs.rows.astype(str) == ask.about)
+    if chosen.is_empty():
+        raise InputError(f"{fit.source} has no usable row {ask.about}.")
+    cells = [(name, value) for name, value in chosen.row(0, named=True).items() if value is not None]
+    pairs = [(name, format_quantity(value, 5) if isinstance(value, float) else str(value)) for name, value in cells]
+    return {"html": html.block(Facts(pairs[:_MOST_CELLS_SHOWN]))}
+
+
+def report(workspace: Workspace, ask: Ask) -> dict[str, Any]:
+    answer, checked = workspace.plan(ask.selection, ask.question), workspace.check(ask.selection, ask.question)
+    files = [Path(path) for path in workspace.source(ask.selection.source).paths]
+    command = workspace.command("report", ask.selection, ask.question)
+    return {"html": assemble(answer, checked, workspace.loaded(ask.selection)[0], files, command).html()}
+
+
+def _drawn(chart: Chart) -> dict[str, Any]:
+    above, below = caption(chart.title, chart.answers, chart.cannot)
+    return {"spec": chart.spec(), "above": above, "below": below}
+
+
+ANSWERS: dict[str, Callable[[Workspace, Ask], dict[str, Any]]] = {
+    answer.__name__: answer for answer in (reading, slide, plan, evidence, run, report)
+}

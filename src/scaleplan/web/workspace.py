@@ -1,0 +1,146 @@
+"""The sources that the page may use, and the work already done on them."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from scaleplan.api.checking import check
+from scaleplan.api.commands import command_line
+from scaleplan.api.planning import plan
+from scaleplan.api.sources import EXAMPLES, as_fit, audited_fit, is_fit, runs_and_recipe
+from scaleplan.checks.check import Check
+from scaleplan.costs.hardware import shipped
+from scaleplan.errors import InputError, unknown
+from scaleplan.fitting.fit import Fit
+from scaleplan.laws.presets import PRESETS
+from scaleplan.planning.plan import Plan
+from scaleplan.planning.question import OPTIONS
+from scaleplan.runs.options import Options
+from scaleplan.runs.sources import load
+from scaleplan.runs.table import Runs
+
+DEFAULT_SOURCE = "preset:chinchilla-replication"
+GIVEN = "given"
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+class Selection(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What the page may say about runs. None of it can name a file or an address."""
+
+    source: str
+    column: Pairs = ()
+    where: Pairs = ()
+    assume: Pairs = ()
+    leave_out: tuple[Annotated[int, msgspec.Meta(ge=0, le=2**53)], ...] = ()
+    all_rows: bool = False
+    decimal: str | None = None
+    sheet: str | None = None
+    law: str | None = None
+    method: str | None = None
+    param_count: str | None = None
+
+
+class Source(NamedTuple):
+    names: Sequence[str]
+    """As the user would type them."""
+    paths: Sequence[str]
+    keywords: Mapping[str, Any] = {}
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self.paths) and not is_fit(list(self.paths))
+
+
+class Workspace:
+    def __init__(self, folder: Path, given: Sequence[str], keywords: Mapping[str, Any]) -> None:
+        planned = [name for name, preset in PRESETS.items() if len(preset.law.inputs) > 1]
+        named = [*(f"example:{path.stem}" for path in EXAMPLES.glob("*.csv")), *(f"preset:{name}" for name in planned)]
+        self.folder, self.sources = folder, {name: Source([name], [name]) for name in named}
+        if given or keywords:
+            given = given if given or "coefficients" in keywords else [DEFAULT_SOURCE]
+            self.sources = {GIVEN: Source(given, given, keywords), **self.sources}
+        self.loaded = lru_cache(8)(self._load)
+        self.plan = lru_cache(8)(self._plan)
+        self.check = lru_cache(8)(self._check)
+
+    def add(self, name: str, content: bytes) -> str:
+        """Keep an upload under its content's hash, so that a link to it stays true."""
+        name = re.sub(r"[/\\\x00-\x1f]", "_", name)[-60:].lstrip(".") or "runs.csv"
+        key = hashlib.sha256(name.encode(errors="replace") + content).hexdigest()[:16]
+        (self.folder / key).mkdir(exist_ok=True)
+        (self.folder / key / name).write_bytes(content)
+        self.sources[key] = Source([name], [str(self.folder / key / name)])
+        return key
+
+    def source(self, key: str) -> Source:
+        if key not in self.sources:
+            raise InputError("This link is to a file that the page does not have. Drop that file on the page again.")
+        return self.sources[key]
+
+    def as_named(self, text: str) -> str:
+        """A message with uploads called by their own names."""
+        return re.sub(re.escape(str(self.folder)) + r"[/\\]\w{16}[/\\]", "", text)
+
+    def keywords(self, selection: Selection) -> dict[str, Any]:
+        """The page's choices, on top of those that the server was started with."""
+        keywords, chosen = dict(self.source(selection.source).keywords), msgspec.structs.asdict(selection)
+        where = {name: list(values) for name, values in keywords.get("where", {}).items()}
+        for name, value in selection.where:
+            where.setdefault(name, []).append(value)
+        chosen |= {name: {**keywords.get(name, {}), **dict(chosen[name])} for name in ("column", "assume")}
+        chosen |= {"where": where, "leave_out": [*keywords.get("leave_out", ()), *selection.leave_out], "source": None}
+        return keywords | {name: value for name, value in chosen.items() if value}
+
+    def command(self, name: str, selection: Selection, question: Pairs) -> str:
+        return command_line(name, self.source(selection.source).names, {**dict(question), **self.keywords(selection)})
+
+    def headers(self, selection: Selection) -> list[str]:
+        """The table's own headers, which are needed even where its runs cannot be read yet."""
+        source = self.source(selection.source)
+        if not source.has_runs:
+            return []
+        if source.paths[0].startswith("example:") or source.paths == ["-"]:
+            sheets = (
+                provenance.sheets if (runs := self.loaded(selection)[0]) and (provenance := runs.provenance) else ()
+            )
+        else:
+            sheets = load(list(source.paths), Options(sheet=self.keywords(selection).get("sheet")))
+        return list(dict.fromkeys(header for sheet in sheets for header in sheet.table.columns))
+
+    def _load(self, selection: Selection) -> tuple[Runs | None, Fit]:
+        source, keywords = self.source(selection.source), self.keywords(selection)
+        if not source.has_runs:
+            return None, as_fit(list(source.paths), keywords.pop("coefficients", None), keywords)
+        runs, recipe = runs_and_recipe(list(source.paths), keywords)
+        findings = tuple(replace(found, message=self.as_named(found.message)) for found in runs.findings)
+        runs = replace(runs, source=self.as_named(runs.source), findings=findings)
+        return runs, audited_fit(runs, recipe)
+
+    def asked(self, selection: Selection, question: Pairs) -> tuple[Runs | Fit, dict[str, Any]]:
+        """The source and the keywords for a plan or a frontier."""
+        for name, value in question:
+            if name not in OPTIONS:
+                raise unknown("option of a plan named", name, OPTIONS)
+            # The library would take FILE.toml:NAME here, and the page must not make it read files.
+            if name.endswith("accelerator") and value.lower() not in shipped():
+                raise unknown("accelerator", value, shipped())
+        (runs, fit), keywords = self.loaded(selection), self.keywords(selection)
+        if runs is None or "losses" not in dict(question):
+            return fit, dict(question)
+        fitting = {name: value for name, value in keywords.items() if name not in ("leave_out", "column")}
+        return runs, {**fitting, **dict(question)}
+
+    def _plan(self, selection: Selection, question: Pairs) -> Plan:
+        source, keywords = self.asked(selection, question)
+        return plan(source, **keywords)
+
+    def _check(self, selection: Selection, question: Pairs) -> Check | None:
+        answer = self.plan(selection, question)
+        return check(answer.fit, compute=answer.costs["compute"]) if answer.fit.sample else None

@@ -324,3 +324,7 @@ def test_a_batch_that_is_smaller_than_its_parts_is_asked_about():
     table = {"loss": 3, "step": 10, "context": 8, "micro_batch_size": 4, "grad_accum": 4}
     assert read_runs(table | {"train_batch_size": 32})["tokens"][0] == 10 * 32 * 8
     assert "--column batch_sequences=" in refusal(table | {"train_batch_size": 4})
+
+
+def test_where_matches_an_accent_however_it_is_stored():
+    assert len(read_runs(ladder(dataset="E\u0301te\u0301"), where={"dataset": "\u00e9t\u00e9"})) == 12

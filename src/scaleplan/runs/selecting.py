@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -73,7 +74,7 @@ def _equals(column: pl.Series, value: str) -> Bools:
         tolerance = 1e-7 * abs(number) * column.dtype.is_float()
         return ((column.cast(pl.Float64) - number).abs().to_numpy() <= tolerance).astype(bool)
     text = column.cast(pl.String).str.strip_chars()
-    same = (text.str.to_lowercase() == value.lower()).fill_null(False)
+    same = (text.str.normalize().str.to_lowercase() == normalize("NFC", value).lower()).fill_null(False)
     return (
         (same if same.any() else (text.cast(pl.Float64, strict=False) == number) & bool(np.isfinite(number)))
         .fill_null(False)

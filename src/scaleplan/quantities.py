@@ -56,10 +56,15 @@ def format_quantity(value: float, digits: int = 3, *, zeros: bool = False) -> st
     return f"{figure if zeros else figure.normalize():f}{ending}"
 
 
+def format_times(ratio: float) -> str:
+    """A ratio to two digits: `2.6x`, `13,000x`."""
+    return f"{float(f'{ratio:.2g}'):,.0f}x" if 1e3 <= ratio < 1e12 else f"{format_quantity(ratio, 2)}x"
+
+
 def format_interval(value: float, interval: tuple[float, float] | None) -> tuple[str, str]:
     """A value and its interval, with no more digits than the width of the interval supports."""
     if interval is None:
-        return _rounded(value, 4 if 0.1 <= abs(value) < 10 else 3), "unknown"
+        return _rounded(value, 4 if 1 <= abs(value) < 10 else 3), "unknown"
     low, high = interval
     if not (0 < high - low < math.inf and math.isfinite(value)):
         return format_quantity(value, 4), f"{format_quantity(low, 4)} to {format_quantity(high, 4)}"

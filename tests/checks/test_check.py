@@ -148,3 +148,25 @@ def test_the_usual_recipe_fails_its_backtest_on_the_chinchilla_runs(data):
     errors = {opinion.law: opinion.error for opinion in result.laws}
     assert result.verdict != "trust"
     assert errors["coupled"] < 0.015 < errors["chinchilla (huber)"]
+
+
+def test_small_healthy_tables_are_trusted():
+    tables = (grid(seed=seed, sizes=[2e7, 5e7, 1.2e8, 3e8, 7e8], ratios=[10, 20, 40, 80]) for seed in range(5))
+    assert [scaleplan.check(runs, draws=0).verdict for runs in tables] == ["trust"] * 5
+
+
+def test_forgotten_units_and_pins_that_the_runs_contradict_are_named():
+    assert "far-below-runs" in codes(scaleplan.predict(grid(), params=7, tokens=1), "warning")
+    assert "poor-fit" in codes(
+        scaleplan.fit(grid(), law="chinchilla", pin={"A": 5000, "alpha": 0.34}, draws=0), "warning"
+    )
+    with pytest.raises(scaleplan.InputError, match="Pin it lower"):
+        scaleplan.fit(grid(), pin={"E": 2.5})
+
+
+def test_a_recalibration_is_checked_with_its_prior_or_not_at_all(tmp_path):
+    fit = scaleplan.fit(grid(sizes=[2e7, 1e8, 1e9], ratios=[10, 40]), prior="preset:chinchilla", draws=100)
+    assert scaleplan.check(fit).backtests[0].runs_fitted < 6
+    fit.save(tmp_path / "fit.json")
+    with pytest.raises(scaleplan.InputError, match="--prior"):
+        scaleplan.check(tmp_path / "fit.json")

@@ -100,3 +100,17 @@ def test_a_bad_comparison_is_named(command, tmp_path, words, said):
         "compare", write_csv(tmp_path / "runs.csv", recipes(old=hoffmann, new=hoffmann)), *words.split()
     )
     assert code == 2 and said in error, error
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_groups_of_different_shapes_are_not_forced_into_one(order):
+    truths = {
+        "a": lambda n, d: 1.8 + 480 / n**0.35 + 2085 / d**0.366,
+        "b": lambda n, d: 20 / n**0.12 + 30 / d**0.14,
+    }
+    runs = {name: values[::order] for name, values in recipes(**truths).items()}
+    result = scaleplan.compare(runs, compute=2.4e22)
+    assert result.winner == "b" and "prior-set-aside" in codes(result)
+    for group in result.groups:
+        size = best_size(truths[group.name], 2.4e22)
+        assert holds(group.loss, truths[group.name](size, 4e21 / size))

@@ -80,3 +80,11 @@ def test_porians_published_exponents(data, command, recipe, refinedweb, openwebt
 def test_the_chinchilla_papers_three_approaches_agree(data):
     result = scaleplan.isoflop(data / "chinchilla.csv")
     assert holds(result.exponent, 0.49) and holds(result.envelope.exponent, 0.5) and holds(result.surface.exponent, 0.5)
+
+
+def test_shapes_of_nearly_one_size_dig_no_false_valley(data):
+    runs = scaleplan.read_runs(data / "gemstones_cooldown.csv")
+    valleys = [profile for profile in scaleplan.isoflop(runs).profiles if profile.params]
+    assert valleys
+    for profile in valleys:
+        assert profile.loss > 0.98 * runs["loss"][np.isin(runs.rows, profile.rows)].min()

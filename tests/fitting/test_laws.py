@@ -179,3 +179,18 @@ def test_a_law_that_is_never_positive_is_refused():
     negative = scaleplan.law(A=(0, 1))(lambda params, A: -A - 1 + 0 * params)
     with pytest.raises(scaleplan.InputError, match="no positive, finite loss"):
         scaleplan.fit(grid(), law=negative)
+
+
+def in_place(params, A):
+    params /= 1e6
+    return A / params
+
+
+@pytest.mark.parametrize("function", [in_place, lambda params, A: A if params > 1 else 1])
+def test_a_law_that_is_not_written_for_arrays_is_named(function):
+    with pytest.raises(scaleplan.InputError, match="read-only arrays"):
+        scaleplan.fit(grid(), law=scaleplan.law(A=(0, 9))(function))
+
+
+def test_an_argument_with_a_default_is_no_input():
+    assert scaleplan.law(A=(0, 9))(lambda params, A, unit=1e6: A * unit / params).inputs == ("params",)

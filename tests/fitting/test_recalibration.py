@@ -36,7 +36,7 @@ def test_many_new_runs_overrule_the_prior():
         return 1.2 + 1500 / n**0.4 + 1500 / d**0.33
 
     fit = scaleplan.fit(grid(steeper, noise=0.002), prior=scaleplan.fit(grid()))
-    assert fit.predict(params=7e9, tokens=2e11).value == pytest.approx(steeper(7e9, 2e11), rel=0.025)
+    assert fit.predict(params=7e9, tokens=2e11).value == pytest.approx(steeper(7e9, 2e11), rel=0.01)
     assert fit.changes["slope"].low > 1
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 
 import numpy as np
 import pytest
@@ -95,3 +96,22 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch)
     with pytest.raises(scaleplan.InputError, match="No space left"):
         scaleplan.preset("chinchilla").save(path)
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "earlier")]
+
+
+def test_a_users_law_that_was_edited_since_is_refused(command, tmp_path):
+    (tmp_path / "laws.py").write_text(OWN_LAW)
+    law, saved = f"{tmp_path / 'laws.py'}:mine", tmp_path / "fit.json"
+    command("fit", "example:simulated", "--law", law, "--draws", 0, "-o", saved)
+    for edited in (
+        OWN_LAW.replace("A / params", "A / (params / 2)"),
+        OWN_LAW.replace("(params, tokens", "(tokens, params"),
+    ):
+        (tmp_path / "laws.py").write_text(edited)
+        code, _, error = command("plan", saved, "--compute", "1e22", "--law", law)
+        assert code == 2 and "gives other losses" in error
+
+
+def test_a_fit_can_be_sent_to_another_process(tmp_path):
+    fit = FITS["default"]()
+    pickle.loads(pickle.dumps(fit)).save(tmp_path / "fit.json")
+    assert scaleplan.load(tmp_path / "fit.json").to_dict() == fit.to_dict()

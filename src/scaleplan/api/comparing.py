@@ -11,12 +11,13 @@ from scaleplan.checks.check import DEFAULT_REACH
 from scaleplan.checks.comparison import Comparison, changing_winner, contenders, outcome
 from scaleplan.checks.doubts import doubts_of_runs, too_far
 from scaleplan.checks.optima import run_scales, splits_budget
+from scaleplan.costs.options import amount
 from scaleplan.errors import InputError, unknown
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.groups import fit_groups
 from scaleplan.fitting.methods import Recipe, fit_runs, flops_rule_of, require_enough, sample_of
 from scaleplan.progress import tracked
-from scaleplan.quantities import Quantity, positive_quantity
+from scaleplan.quantities import Quantity
 from scaleplan.runs.headers import is_loss, is_training_loss
 from scaleplan.runs.table import Runs
 
@@ -54,7 +55,7 @@ def compare(
     if baseline not in fits:
         raise unknown(f"group in {by} named", baseline, fits)
     largest = max(float(run_scales(fit, fit.sample).max()) for fit in fits.values() if fit.sample)
-    target = DEFAULT_REACH * largest if compute is None else positive_quantity(compute, "compute")
+    target = DEFAULT_REACH * largest if compute is None else amount(compute, "compute")
 
     outcomes = [outcome(table.origins.get("loss", "loss"), fits, target)]
     others = _other_losses(table) if losses is None else [losses] if isinstance(losses, str) else list(losses)
@@ -71,7 +72,7 @@ def compare(
         replace(doubt, message=f"{name}: {doubt.message}")
         for name, fit in fits.items()
         for doubt in (*fit.findings, *doubts_of_runs(fit))
-        if doubt.severity == "warning"
+        if doubt.severity == "warning" or doubt.code == "prior-set-aside"
     ]
     findings = (*table.findings, *doubts, *too_far(target / largest), *changing_winner(outcomes))
     groups = tuple(contenders(fits, baseline, target))
@@ -88,25 +89,27 @@ def _other_losses(table: Runs) -> list[str]:
 def _fit_each(table: Runs, by: str, recipe: Recipe, shared: Sequence[str]) -> dict[str, Fit]:
     groups = _groups(table, by)
     base = fit_runs(
-        replace(max(groups.values(), key=len), findings=()),
+        replace(max((groups[name] for name in sorted(groups)), key=len), findings=()),
         replace(recipe, draws=recipe.draws * (recipe.method == "bayes")),
     )
     if not splits_budget(base) and len(base.law.inputs) > 1:
         raise InputError(
             f"A comparison needs a law of params and tokens, or of one variable; {base.law.name} is neither."
         )
+    listed, groups = list(groups), dict(sorted(groups.items()))  # so that the order of the rows changes nothing
     rules = [flops_rule_of(group, recipe) for group in groups.values()]
     samples = [sample_of(group, base.law, rule) for group, rule in zip(groups.values(), rules, strict=True)]
     # Groups that lean on each other need as few runs as a recalibration does.
     each = Recipe(prior=base) if shared or recipe.method == "bayes" else recipe
     for group, sample in zip(groups.values(), samples, strict=True):
         require_enough(sample, base.law, each, group.source)
-    return {
+    fits = {
         name: base.refitted(posterior, sample, source=groups[name].source, flops_rule=rule)
         for name, sample, rule, posterior in zip(
             groups, samples, rules, fit_groups(base, samples, recipe, shared), strict=True
         )
     }
+    return {name: fits[name] for name in listed}
 
 
 def _groups(table: Runs, by: str) -> Mapping[str, Runs]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from scaleplan.api.sources import as_fit
 from scaleplan.checks.doubts import doubts_about
+from scaleplan.errors import InputError
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.forecast import Forecast
 from scaleplan.fitting.points import resolve_points
@@ -60,6 +61,8 @@ def predict(
 
     `source` and `fitting` are as for `plan`. `at` gives any further inputs of the law.
     """
+    if twice := {"params", "tokens", "flops"} & set(at or ()):
+        raise InputError(f"at is for a law's further inputs. Give {twice.pop()} by its own option.")
     asked = {"params": params, "tokens": tokens, "flops": flops, **(at or {})}
     point = {name: parse_quantity(value, name) for name, value in asked.items() if value is not None}
     fitted = as_fit(source, coefficients, fitting)

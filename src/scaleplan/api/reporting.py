@@ -9,7 +9,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scaleplan.api.checking import check
+from scaleplan.api.checking import check_if_possible
 from scaleplan.api.commands import command_line
 from scaleplan.api.planning import plan
 from scaleplan.api.sources import is_fit, runs_and_recipe
@@ -40,7 +40,7 @@ def report(source: Any = None, **options: Any) -> Report:
         answer = plan(runs, **asked, **{field.name: given.get(field.name) for field in fields(Recipe)})
     parts = source if isinstance(source, list | tuple) else [source] * (source is not None)
     names = [os.fspath(part) if isinstance(part, str | os.PathLike) else "RUNS" for part in parts[:100]]
-    checked = check(answer.fit, compute=answer.costs["compute"]) if answer.fit.sample else None
+    checked = check_if_possible(answer.fit, answer.costs["compute"])
     return assemble(answer, checked, runs, [Path(name) for name in names], command_line("report", names, given))
 
 

@@ -8,12 +8,17 @@ import numpy as np
 from scaleplan.checks.backtest import Backtest
 from scaleplan.checks.optima import best_log_size, frontier, splits_budget, wasted
 from scaleplan.checks.rivals import Rival
+from scaleplan.fitting.coordinates import Coordinates
 from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.optimum import global_optimum
+from scaleplan.fitting.regression import LOG_SQUARES
 from scaleplan.fitting.sample import Sample
+from scaleplan.laws.law import Law
 from scaleplan.quantities import format_quantity
 
 _AS_GOOD = 2.0  # a law is plausible while its typical error is within this factor of the best law's
 _LUCK = 0.003  # errors below this are luck, and count as this
+_CLEARLY_WORSE = 10.0
 _SAME_WASTE = 0.1
 _SAME_LOSS = 0.03
 _STEADY_EXPONENT = 0.04
@@ -43,13 +48,15 @@ class Decision:
 
 
 def opinions(
-    fit: Fit, sample: Sample, rivals: Sequence[Rival], backtests: Sequence[Backtest], compute: float
+    fit: Fit, sample: Sample, rivals: Sequence[Rival], backtests: Sequence[Backtest], compute: float, *, clean: bool
 ) -> list[Opinion]:
+    """Where the residuals are `clean` noise, a law that fits the runs clearly worse is out, whatever its backtests."""
     fits = {rivals[0].name: fit} | {
         rival.name: rival.fit(fit, sample, 0) for rival in rivals[1:] if rival.can_fit(sample)
     }
     errors = _errors(fits, sample, backtests)
     bar = _AS_GOOD * max(min(errors.values()), _LUCK)
+    criteria = {name: _information_criterion(each.law, sample) if clean else 0.0 for name, each in fits.items()}
     own_size = float(np.exp(best_log_size(fit, compute))) if splits_budget(fit) else 0.0
     found = []
     for name, each in fits.items():
@@ -64,8 +71,16 @@ def opinions(
             }
             if exponent := each.allocation_exponent:
                 split["allocation_exponent"] = exponent.value
-        found.append(Opinion(name, each is fit or errors[name] <= bar, errors[name], loss, **split))
+        plausible = errors[name] <= bar and criteria[name] <= min(criteria.values()) + _CLEARLY_WORSE
+        found.append(Opinion(name, each is fit or plausible, errors[name], loss, **split))
     return found
+
+
+def _information_criterion(law: Law, sample: Sample) -> float:
+    """Schwarz's, for least squares on the log loss."""
+    rows = sample.thinned(500)
+    squares = max(float(global_optimum(Coordinates(law), rows, LOG_SQUARES).cost[0]), 1e-10)
+    return float(rows.run_count * np.log(squares) + len(law.free) * np.log(rows.run_count))
 
 
 def _errors(fits: dict[str, Fit], sample: Sample, backtests: Sequence[Backtest]) -> dict[str, float]:

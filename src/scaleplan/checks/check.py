@@ -26,7 +26,7 @@ _POOR_ERROR = 0.03
 _USELESS_ERROR = 0.1
 _LARGE_PATTERN = 0.01
 _LARGE_PULL = 0.02, 0.1  # on the loss, and as wasted compute
-_GRAVE = {"not-converged", "split-not-identified", "no-improvement", "backtest-failed"}
+_GRAVE = {"not-converged", "poor-fit", "split-not-identified", "no-improvement", "backtest-failed"}
 _REMEDIES = {
     "saturation": "The best runs improve more slowly than the {law} law says. Look for repeated data or poor tuning.",
     "interaction": "The worth of data depends on size, which the {law} law leaves out. The coupled law allows for it.",
@@ -62,7 +62,8 @@ def check_fit(fit: Fit, recipe: Recipe, compute: float | None) -> Check:
     backtests, tests = backtest(fit, sample, competing), residual_tests(sample, fit.law, recipe.seed)
     has_target = splits_budget(fit) or len(fit.law.inputs) == 1
     pulls = influences(fit, sample, competing[0], compute) if has_target else []
-    laws = opinions(fit, sample, competing, backtests, compute) if has_target else []
+    clean = all(test.p_value > 0.01 for test in tests if test.law == fit.law.name)
+    laws = opinions(fit, sample, competing, backtests, compute, clean=clean) if has_target else []
     decided = decisions(laws)
     findings = (
         *fit.findings,

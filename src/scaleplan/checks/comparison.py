@@ -16,6 +16,7 @@ MULTIPLIER_LIMIT = 1000.0
 """Multipliers are followed this far up and down. At the limit, the baseline may never catch up."""
 
 _CLEAR_WIN = 0.8
+_CLEAR_GAP = 0.005  # curves cross only if each is somewhere ahead by this much log loss
 _STEPS = 25
 
 
@@ -83,8 +84,9 @@ def contenders(fits: Mapping[str, Fit], baseline: str, compute: float) -> list[C
         catch_up = _first_zero(curves[baseline][:, len(lower) :] - at_target[name][:, None], shifts)
         ahead = at_target[name] < at_target[baseline]
         multiplier = np.exp(np.where(np.isnan(catch_up), np.where(ahead, shifts[-1], shifts[0]), catch_up))
-        crossing = compute * np.exp(_first_zero((curves[name] - curves[baseline])[:, in_range], grid[in_range]))
-        crosses, rival = ~np.isnan(crossing), name != baseline
+        gaps = (curves[name] - curves[baseline])[:, in_range]
+        crossing, rival = compute * np.exp(_first_zero(gaps, grid[in_range])), name != baseline
+        crosses = (gaps.min(axis=1) < -_CLEAR_GAP) & (gaps.max(axis=1) > _CLEAR_GAP)
         found.append(
             Contender(
                 name,

@@ -9,9 +9,11 @@ from scaleplan.finding import Finding, cite_rows
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.reach import beyond_runs
 from scaleplan.fitting.sample import Sample
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_quantity, format_times
 
 _TESTED_REACH = 10_000.0
+_FAR_BELOW = 30.0
+_POOR_FIT = 0.05
 _STALL_SHARE = 0.3
 
 
@@ -19,23 +21,48 @@ def doubts_of_runs(fit: Fit) -> list[Finding]:
     """What casts doubt on everything that this fit says."""
     if fit.sample is None:
         return []
-    return [*on_one_diagonal(fit.sample), *too_narrow(fit.sample), *_stalled(fit, fit.sample), *on_bounds(fit)]
+    return [
+        *on_one_diagonal(fit.sample),
+        *too_narrow(fit.sample),
+        *_stalled(fit, fit.sample),
+        *on_bounds(fit),
+        *_misfit(fit, fit.sample),
+    ]
 
 
-def doubts_about(fit: Fit, points: Points, *, splitting: bool = False) -> list[Finding]:
+def doubts_about(fit: Fit, points: Points) -> list[Finding]:
     """What casts doubt on an answer at `points`."""
     beyond = beyond_runs(fit, points)
-    return too_far(next(iter(beyond.values()))) if beyond else []
+    if fit.sample is None or not beyond:
+        return []
+    for name in ("params", "active_params", "tokens", "flops"):
+        if name in points and _FAR_BELOW * points[name].max() < (least := fit.sample.points[name].min()):
+            message = (
+                f"This has {format_quantity(points[name].max())} {name}, and the smallest run had "
+                f"{format_quantity(least)}. The law says nothing so far below its runs: check the units."
+            )
+            return [Finding("far-below-runs", message)]
+    return too_far(next(iter(beyond.values())))
 
 
 def too_far(reach: float) -> list[Finding]:
     if reach <= _TESTED_REACH:
         return []
     message = (
-        f"This is {format_quantity(reach, 2)}x beyond the largest run, farther than these intervals have been tested "
+        f"This is {format_times(reach)} beyond the largest run, farther than these intervals have been tested "
         "on real runs. Train one at an intermediate scale first."
     )
     return [Finding("far-extrapolation", message)]
+
+
+def _misfit(fit: Fit, sample: Sample) -> list[Finding]:
+    """Whether the fit misses the very runs that a forecast sets out from."""
+    best = sample.take(sample.best_fifth).thinned(200)
+    miss = float(np.sort(np.abs(np.expm1(fit.centre.law_alone().residuals(best))))[len(best) // 2])
+    if miss <= _POOR_FIT:
+        return []
+    remedy = "Free the pinned coefficients" if fit.law.pins else "Try another law, or look for runs that do not belong"
+    return [Finding("poor-fit", f"The {fit.law.name} law misses the best runs by about {miss:.0%}. {remedy}.")]
 
 
 def _stalled(fit: Fit, sample: Sample) -> list[Finding]:

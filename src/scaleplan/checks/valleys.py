@@ -13,7 +13,7 @@ from scaleplan.arrays import Floats, Ints
 from scaleplan.checks.trend import line_through
 from scaleplan.costs.flops import FlopsRule
 from scaleplan.estimate import Estimate, summarise
-from scaleplan.fitting.sample import Sample
+from scaleplan.fitting.sample import Sample, size_groups
 
 BUDGET_TOLERANCE = 0.15
 """Runs whose compute differs by less than this are of one budget."""
@@ -46,28 +46,28 @@ def group_budgets(log_compute: Floats, log_size: Floats) -> list[Ints]:
         members, left = left[start : ends[start]], np.delete(left, slice(start, ends[start]))
         if len(members) < 3:
             break
-        if len(_distinct(log_size[members])) >= 3:
+        if _sizes(log_size[members]).max() >= 2:
             groups.append(members)
     # Beside full profiles, a few runs that happen to share a budget are no profile.
-    sizes = [len(_distinct(log_size[members])) for members in groups]
+    sizes = [_sizes(log_size[members]).max() + 1 for members in groups]
     full = [
         members for members, count in zip(groups, sizes, strict=True) if count >= min(_FULL_PROFILE, max(sizes) / 3)
     ]
     return sorted(full, key=lambda members: log_compute[members[0]])
 
 
-def _distinct(log_size: Floats) -> Floats:
-    ordered = np.sort(log_size)
-    return np.compress(np.append(True, np.diff(ordered) > 1e-3), ordered)
+def _sizes(log_size: Floats) -> Ints:
+    """Shapes of nearly one size are one size, or the difference between them would pose as a slope."""
+    return size_groups(log_size, max(float(np.ptp(log_size)) / 25, 1e-3))
 
 
 class Valley:
     """One profile. `log_loss` has already been moved to the profile's common budget."""
 
     def __init__(self, log_size: Floats, log_loss: Floats, exponents: tuple[float, float]) -> None:
-        self.sizes, (self.alpha, self.beta) = _distinct(log_size), exponents
-        size = np.searchsorted(self.sizes, log_size, side="right") - 1
+        size, (self.alpha, self.beta) = _sizes(log_size), exponents
         self.counts = np.bincount(size)
+        self.sizes = np.bincount(size, log_size) / self.counts
         self.loss = np.exp(np.bincount(size, log_loss) / self.counts)
         self.lowest = int(self.loss.argmin())
         self.at_edge = self.lowest in (0, len(self.sizes) - 1)
@@ -89,9 +89,13 @@ class Valley:
         inside = (lowest > 0) & (lowest < len(self.loss) - 1)
         three, origin = lowest[inside, None] + np.arange(-1, 2), self.sizes[lowest[inside]]
         design = self._terms(self.sizes[three] - origin[:, None])
-        curve = np.linalg.solve(design, np.take_along_axis(losses[inside], three, axis=1)[:, :, None])[:, :, 0]
+        measured = np.take_along_axis(losses[inside], three, axis=1)
+        curve = np.linalg.solve(design, measured[:, :, None])[:, :, 0]
         offset = np.log(self.alpha * curve[:, 1] / (self.beta * curve[:, 2])) / (self.alpha + self.beta)
-        return origin + offset, np.vecdot(self._terms(offset), curve)
+        bottom = np.vecdot(self._terms(offset), curve)
+        # On an even grid a bottom lies at most an eighth of the rise below the best run. Far more is invention.
+        sound = measured[:, 1] - bottom <= 0.5 * (measured.max(axis=1) - measured[:, 1])
+        return (origin + offset)[sound], bottom[sound]
 
     @property
     def gap(self) -> float:
@@ -128,7 +132,7 @@ def find_valleys(
         faults = {
             "lowest at its edge": valley.at_edge,
             "concave": not valley.convex,
-            "too noisy": len(places) < _SHAKES,
+            "too noisy or too uneven": len(places) < _SHAKES,
         }
         if reason := next((fault for fault, present in faults.items() if present), None):
             profiles.append(Profile(compute, cited, reason=reason))

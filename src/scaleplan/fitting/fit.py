@@ -50,6 +50,8 @@ class Fit(Result):
     seed: int | None = None
     level: float = DEFAULT_LEVEL
     findings: tuple[Finding, ...] = ()
+    prior: "Fit | None" = field(default=None, repr=False)
+    """The fit that this one recalibrates. A saved file does not keep it."""
 
     @property
     def law(self) -> Law:

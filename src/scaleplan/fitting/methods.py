@@ -51,6 +51,8 @@ class Recipe:
 
     def __post_init__(self) -> None:
         check_level(self.level)
+        if not isinstance(self.pin, Mapping):
+            raise InputError(f'pin is {self.pin!r}. Give a dict, as in pin={{"E": 1.7}}.')
         if self.method not in METHODS:
             raise unknown("method", self.method, METHODS)
         if not isinstance(self.draws, int | np.integer) or (
@@ -69,6 +71,10 @@ def fit_runs(runs: "Runs", recipe: Recipe) -> Fit:
     law, rule = _law_for(runs, recipe), flops_rule_of(runs, recipe)
     sample = sample_of(runs, law, rule)
     require_enough(sample, law, recipe, runs.source)
+    if law.name in LAWS and law.pins.get("E", 0) >= sample.loss.min():
+        raise InputError(
+            f"The floor E is pinned at {law.pins['E']:g}, but a run reached {sample.loss.min():g}. Pin it lower."
+        )
     param_count = agreed_count(recipe.param_count, runs.param_count, runs.source)
     if recipe.prior:
         param_count = agreed_count(param_count, recipe.prior.param_count, "the prior")
@@ -82,6 +88,7 @@ def fit_runs(runs: "Runs", recipe: Recipe) -> Fit:
         columns=dict(runs.origins),
         seed=int(recipe.seed),
         level=recipe.level,
+        prior=recipe.prior,
     )
     fit = unfitted.refitted(posterior, sample)
     return replace(fit, findings=(*runs.findings, *overlooked(runs, law), *fit.findings))
@@ -92,7 +99,8 @@ def fit_sample(sample: Sample, law: Law, recipe: Recipe) -> Posterior:
     if recipe.prior:
         from scaleplan.fitting.bayes.recalibration import recalibrate
 
-        return recalibrate(recipe.prior, sample, draws=draws, seed=seed)
+        enough = is_enough(sample, law, Recipe())
+        return recalibrate(recipe.prior, sample, can_stand_alone=enough, draws=draws, seed=seed)
     if recipe.method == "bayes":
         from scaleplan.fitting.bayes.method import infer
 

@@ -63,3 +63,12 @@ class Sample:
     def reference(self) -> Reference:
         best = self.best_fifth
         return Reference(tuple(self.scales[:, best].mean(axis=1).tolist()), float(np.log(self.loss[best]).mean()))
+
+
+def size_groups(log_size: Floats, width: float) -> Ints:
+    """For each row, its size, numbered upwards. A size takes in all that lie within `width` above its smallest."""
+    starts = [-np.inf]
+    for value in np.sort(log_size).tolist():
+        if value > starts[-1] + width:
+            starts.append(value)
+    return np.searchsorted(starts, log_size, side="right") - 2

@@ -65,6 +65,8 @@ class _Sample(msgspec.Struct):
 class _File(_Header):
     written_by: str
     law: _Law
+    law_check: list[float]
+    """The law's own losses at a few of the runs, which tell it from a namesake."""
     source: str
     method: str
     objective: float | None
@@ -95,7 +97,7 @@ def save(fit: Fit, path: PathLike) -> None:
 
 def encode(fit: Fit) -> bytes:
     law = fit.law
-    built_in = law.name in BUILT_IN and BUILT_IN[law.name].function is law.function
+    built_in = law.name in BUILT_IN and BUILT_IN[law.name].function == law.function
 
     def part(whole: object, layout: type[msgspec.Struct]) -> dict[str, object] | None:
         return None if whole is None else {name: getattr(whole, name) for name in layout.__struct_fields__}
@@ -107,6 +109,7 @@ def encode(fit: Fit) -> bytes:
         "law": _Law(
             law.name, built_in, law.formula, list(law.inputs), list(law.names), dict(law.pins), dict(law.settings)
         ),
+        "law_check": _law_check(fit),
         **{name: getattr(fit, name) for name in _AS_THEY_ARE},
         "centre": part(fit.centre, _Surfaces),
         "discrepancy": part(fit.centre.discrepancy, _Discrepancy),
@@ -132,13 +135,25 @@ def decode(content: bytes, path: PathLike, law: Law | None) -> Fit:
                 "Upgrade scaleplan."
             )
         stored = msgspec.json.decode(text, type=_File)
-        return _restore(stored, _stored_law(stored.law, law, path))
+        fit = _restore(stored, _stored_law(stored.law, law, path))
+        if not stored.law.built_in and not np.allclose(_law_check(fit), stored.law_check, rtol=1e-8, atol=0):
+            raise InputError(
+                f"The law {fit.law.name} is not the one that {path} was fitted with, which was {stored.law.name}: "
+                "it gives other losses. Give that law as it was then, or fit again."
+            )
+        return fit
     except InputError:
         raise
     except (msgspec.MsgspecError, ValueError, OverflowError) as error:
         raise InputError(
             f"{path} is damaged, or is not a saved fit: {error}. Save it again with `scaleplan fit RUNS -o {path}`."
         ) from error
+
+
+def _law_check(fit: Fit) -> list[float]:
+    if fit.sample is None:
+        return []
+    return list(np.nan_to_num(fit.law.loss(fit.sample.thinned(5).points, fit.centre.coefficients[:1])[0]).tolist())
 
 
 def _stored_law(stored: _Law, given: Law | None, path: PathLike) -> Law:

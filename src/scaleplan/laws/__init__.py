@@ -1,6 +1,6 @@
 """The laws, one file each, and published coefficients for them."""
 
-from scaleplan.errors import unknown
+from scaleplan.errors import InputError, unknown
 from scaleplan.laws import (
     broken,
     chinchilla,
@@ -30,6 +30,8 @@ ANY_COLUMN = ("x",)
 def find_law(law: Law | str) -> Law:
     if isinstance(law, Law):
         return law
+    if callable(law):
+        raise InputError("A function is not yet a law. Give its parameters their bounds with @scaleplan.law(...).")
     if law not in LAWS:
         raise unknown("law", law, LAWS)
     return LAWS[law]

@@ -89,6 +89,24 @@ class Law:
         return replace(self, inputs=inputs)
 
 
+@dataclass(frozen=True)
+class _InOrder:
+    """A law's function, called with its inputs first. It gets views that it cannot write to."""
+
+    function: Callable[..., Any]
+    names: tuple[str, ...]
+
+    def __call__(self, *values: Floats) -> Any:
+        views = (np.broadcast_to(value, np.shape(value)) for value in values)
+        try:
+            return self.function(**dict(zip(self.names, views, strict=True)))
+        except Exception as error:
+            raise InputError(
+                f"The law {self.function.__name__} failed with {type(error).__name__}: {error}. Its arguments are "
+                "read-only arrays, so use NumPy's functions, np.where for a choice, and no assignment in place."
+            ) from error
+
+
 def define(
     function: Callable[..., Any],
     bounds: Mapping[str, Bounds],
@@ -99,7 +117,8 @@ def define(
 ) -> Law:
     """The law of `function`: arguments named in `bounds` are its parameters, and the others its inputs."""
     name = name or function.__name__
-    arguments = list(inspect.signature(function).parameters)
+    signature = inspect.signature(function).parameters
+    arguments = [key for key, argument in signature.items() if key in bounds or argument.default is argument.empty]
     for parameter, (low, high) in bounds.items():
         if parameter not in arguments:
             raise unknown(f"argument of {name} named", parameter, arguments)
@@ -109,13 +128,9 @@ def define(
     if not inputs or not bounds:
         raise InputError(f"The law {name} needs at least one input, such as params, and one parameter with bounds.")
     parameters = tuple(Parameter(key, *map(float, bounds[key])) for key in arguments if key in bounds)
-    order = [*inputs, *(parameter.name for parameter in parameters)]
-
-    def inputs_first(*values: Floats) -> Any:
-        return function(**dict(zip(order, values, strict=True)))
-
+    ordered = _InOrder(function, (*inputs, *(parameter.name for parameter in parameters)))
     formula = (inspect.getdoc(function) or name).splitlines()[0]
-    return Law(name, formula, inputs, parameters, inputs_first, gradient, traits)
+    return Law(name, formula, inputs, parameters, ordered, gradient, traits)
 
 
 def extend(base: Law, function: Callable[..., Any], bounds: Mapping[str, Bounds], traits: Sequence[Trait]) -> Law:

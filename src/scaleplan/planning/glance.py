@@ -1,5 +1,6 @@
 """One budget's IsoFLOP curve with a chosen size on it, cheap enough to follow a slider."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,6 @@ from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import Question
 from scaleplan.planning.search import refined
 
-_USUAL_SIZES = 1e8, 7e10
 _ROOM = 6.0  # the curve reaches at least this factor to either side of the best size
 _SEARCHED = np.linspace(-7, 7, 57)  # e-folds about 20 tokens per parameter
 _DRAWN = 49
@@ -39,7 +39,10 @@ class Glance:
         return float(np.exp(place))
 
 
-def glance(fit: Fit, compute: float, params: float, unique_tokens: float | None = None) -> Glance:
+def glance(
+    fit: Fit, compute: float, params: float, unique_tokens: float | None = None, including: Sequence[float] = ()
+) -> Glance:
+    """The curve covers the valley, `params`, and any sizes in `including`."""
     forecaster = Forecaster(fit, Question(compute=compute, unique_tokens=unique_tokens))
 
     def tokens(size: Floats | float) -> Floats:
@@ -54,8 +57,8 @@ def glance(fit: Fit, compute: float, params: float, unique_tokens: float | None 
 
     searched = np.sqrt(compute / 120) * np.exp(_SEARCHED)
     roughly = bottom(searched, log_loss(searched))[0]
-    ends = min(_USUAL_SIZES[0], params, roughly / _ROOM), max(_USUAL_SIZES[1], params, roughly * _ROOM)
-    sizes, near = np.geomspace(*ends, _DRAWN), roughly * np.exp(np.linspace(-0.1, 0.1, 9))
+    covered = [*including, params, roughly / _ROOM, roughly * _ROOM]
+    sizes, near = np.geomspace(min(covered), max(covered), _DRAWN), roughly * np.exp(np.linspace(-0.1, 0.1, 9))
     curve, close = np.split(log_loss(np.concatenate([sizes, near])), [_DRAWN])
     spent = float(tokens(params))
     return Glance(

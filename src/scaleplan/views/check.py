@@ -3,7 +3,7 @@
 from scaleplan.checks.check import Check
 from scaleplan.checks.optima import splits_budget
 from scaleplan.finding import cite_rows
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_quantity, format_times
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis
 
@@ -41,7 +41,7 @@ def _backtests(check: Check) -> Table:
     cells = {(test.law, test.distance): f"{test.error:5.1%} {test.coverage:4.0%}" for test in check.backtests}
     laws = dict.fromkeys(test.law for test in check.backtests)
     return Table(
-        ("Forecast from", *(f"{format_quantity(distance, 2)}x below" for distance in distances)),
+        ("Forecast from", *(f"{format_times(distance)} below" for distance in distances)),
         [(law, *(cells.get((law, distance), "") for distance in distances)) for law in laws],
         f"The largest runs, hidden: the error, and how many lay inside the {100 * check.fit.level:g}% interval.",
     )

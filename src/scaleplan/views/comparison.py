@@ -59,4 +59,5 @@ def _crossing(group: Contender, baseline: str, unit: str) -> str:
     )
     if group.crossover is None:
         return f"{group.name} is not expected to cross {baseline}.{odds}"
-    return f"{group.name} crosses {baseline} at {group.crossover} {unit}.{odds}"
+    verb = "crosses" if (group.crossover_probability or 1) >= _LIKELY else "may cross"
+    return f"{group.name} {verb} {baseline} at {group.crossover} {unit}.{odds}"

@@ -21,10 +21,10 @@ def describe(result: IsoFlop) -> Page:
     if result.profiles:
         columns = ("FLOPs", "Runs", "Best size", "Tokens", "Per parameter", "Loss")
         blocks.append(Table(columns, [_row(profile) for profile in result.profiles]))
-    found = (
-        f"grows as compute to the power {figures(result.exponent)[0]}" if result.exponent else "follows from no valleys"
-    )
-    return Page(f"The best size {found}", [*blocks, Facts(basis(result.fit) if result.fit else [])], result.findings)
+    title = "Too few valleys to say how the best size grows"
+    if result.exponent:
+        title = f"The best size grows as compute to the power {figures(result.exponent)[0]}"
+    return Page(title, [*blocks, Facts(basis(result.fit) if result.fit else [])], result.findings)
 
 
 def _cells(trend: Trend | None, count: int) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from scaleplan.costs.counting import PARAM_COUNTS
 from scaleplan.estimate import Estimate
 from scaleplan.fitting.fit import Fit
-from scaleplan.quantities import format_interval, format_quantity
+from scaleplan.quantities import format_interval, format_quantity, format_times
 
 METHOD_NAMES = {"bayes": "the default method", "huber": "Huber on log loss", "least-squares": "least squares"}
 _SCALES = {"flops": "compute", "params": "size", "active_params": "active size"}
@@ -33,7 +33,7 @@ def reach(beyond_runs: Mapping[str, float] | None) -> list[tuple[str, str]]:
         return []
     if max(beyond_runs.values()) <= 1.001:
         return [("Reach", "No larger than the runs that were fitted.")]
-    ratios = [f"{format_quantity(ratio, 2)}x the {_SCALES.get(name, name)}" for name, ratio in beyond_runs.items()]
+    ratios = [f"{format_times(ratio)} the {_SCALES.get(name, name)}" for name, ratio in beyond_runs.items()]
     return [("Reach", f"Against the largest runs: {', '.join(ratios)}.")]
 
 
@@ -44,9 +44,8 @@ def basis(fit: Fit) -> list[tuple[str, str]]:
     else:
         runs = f"{fit.sample.run_count:,} runs"
         counted = runs if fit.sample.run_count == fit.runs_used else f"{fit.runs_used:,} rows from {runs}"
-        pairs = [
-            ("Basis", f"The {fit.law.name} law, fitted by {METHOD_NAMES[fit.method]} to {counted} of {fit.source}.")
-        ]
+        how = "recalibrated from an earlier fit" if fit.changes else f"fitted by {METHOD_NAMES[fit.method]}"
+        pairs = [("Basis", f"The {fit.law.name} law, {how} to {counted} of {fit.source}.")]
     used = {name: origin for name, origin in fit.columns.items() if name in (*fit.law.inputs, "loss", "flops", "run")}
     if used:
         same = ", ".join(name for name, origin in used.items() if origin == name)

@@ -27,6 +27,7 @@ from scaleplan.views.decision import caption, decide, glance_tiles
 from scaleplan.views.page import Facts
 from scaleplan.web.workspace import DEFAULT_SOURCE, GIVEN, Pairs, Selection, Workspace
 
+_SLIDER_SIZES = 1e8, 7e10
 _MOST_CELLS_SHOWN = 40
 
 
@@ -70,10 +71,10 @@ def slide(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     fit, asked = workspace.loaded(ask.selection)[1], {name: amount(value, name) for name, value in ask.question}
     if not {"compute", "params"} <= asked.keys():
         raise InputError("The explorer needs a budget and a size.")
-    seen = glance(fit, asked["compute"], asked["params"], asked.get("unique_tokens"))
+    seen = glance(fit, asked["compute"], asked["params"], asked.get("unique_tokens"), _SLIDER_SIZES)
     return {
         "tiles": glance_tiles(seen, fit.level),
-        "chart": _drawn(of_plan.budget(seen)),
+        "chart": _drawn(of_plan.budget(seen, "Your size")),
         "values": asked,
         "range": seen.sizes[[0, -1]].tolist(),
     }
@@ -84,7 +85,6 @@ def plan(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     return {
         **decide(answer)._asdict(),
         "compute": answer.costs["compute"],
-        "params": format_quantity(answer.active_params.value, 2),
         "command": workspace.command("plan", ask.selection, ask.question),
     }
 

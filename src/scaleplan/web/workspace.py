@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from scaleplan.api.checking import check
+from scaleplan.api.checking import check_if_possible
 from scaleplan.api.commands import command_line
 from scaleplan.api.planning import plan
 from scaleplan.api.sources import EXAMPLES, as_fit, audited_fit, is_fit, runs_and_recipe
@@ -143,4 +143,4 @@ class Workspace:
 
     def _check(self, selection: Selection, question: Pairs) -> Check | None:
         answer = self.plan(selection, question)
-        return check(answer.fit, compute=answer.costs["compute"]) if answer.fit.sample else None
+        return check_if_possible(answer.fit, answer.costs["compute"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scaleplan.arrays import Floats, Ints, Points
-from scaleplan.fitting.sample import Sample
+from scaleplan.fitting.sample import Sample, size_groups
 
 _MOST_ROWS = 1500
 _MOST_GROUPS = 64
@@ -66,16 +66,11 @@ def _cells(scales: Floats, runs: Ints) -> Ints:
 
 
 def _size_groups(points: Points) -> Floats:
-    """Sizes are split at the gaps between them, so the groups do not depend on the unit."""
     size = points.get("active_params", points.get("params"))
     if size is None:
         return np.zeros((len(next(iter(points.values()))), 0))
-    log_size, starts = np.log(size), [-np.inf]
-    width = max(_SIZE_WIDTH, np.ptp(log_size) / _MOST_GROUPS)
-    for value in np.sort(log_size).tolist():
-        if value > starts[-1] + width:
-            starts.append(value)
-    return _indicators(np.searchsorted(starts, log_size, side="right"))
+    log_size = np.log(size)
+    return _indicators(size_groups(log_size, max(_SIZE_WIDTH, np.ptp(log_size) / _MOST_GROUPS)))
 
 
 def _indicators(labels: Ints) -> Floats:

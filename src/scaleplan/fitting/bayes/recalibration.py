@@ -10,9 +10,12 @@ import numpy as np
 
 from scaleplan.arrays import Floats, Ints
 from scaleplan.estimate import Estimate, summarise
+from scaleplan.finding import Finding
 from scaleplan.fitting.bayes.chart import Chart
+from scaleplan.fitting.bayes.conflict import contradicts
 from scaleplan.fitting.bayes.constants import TUNED
 from scaleplan.fitting.bayes.marginal import Marginal, every_combination, normalised
+from scaleplan.fitting.bayes.method import infer
 from scaleplan.fitting.bayes.mixture import mix
 from scaleplan.fitting.bayes.observations import observe
 from scaleplan.fitting.bayes.priors import Prior
@@ -31,10 +34,29 @@ _CHANGES = (
     (8.0, 4.0, 0.2),  # another kind of data moves everything
 )
 _AMPLITUDES = np.array([0.003, 0.008])
+_JUDGING_DRAWS = 400
 _NOISES = np.array([0.003, 0.01, 0.03])
 
 
-def recalibrate(earlier: Fit, sample: Sample, *, draws: int, seed: int) -> Posterior:
+def recalibrate(earlier: Fit, sample: Sample, *, can_stand_alone: bool, draws: int, seed: int) -> Posterior:
+    """Runs that could be fitted by themselves overrule an earlier fit that they contradict."""
+    moved = _moved(earlier, sample, draws, seed)
+    judge = infer(earlier.law, sample, draws=_JUDGING_DRAWS, seed=0).draws if can_stand_alone else None
+    if judge is None or not contradicts(judge, moved.centre, sample):
+        return moved
+    own, chart = (
+        infer(earlier.law, sample, draws=draws, seed=seed),
+        Chart(earlier.law, (earlier.sample or sample).reference),
+    )
+    origin, drawn = chart.locate(earlier.centre.coefficients[:1])[0], own.draws.coefficients if own.draws else None
+    message = "These runs differ in shape from the fit that they were to follow, so they were fitted by themselves."
+    return own._replace(
+        changes=_changes(chart, origin, own.centre.coefficients[:1], drawn, earlier.level),
+        findings=(*own.findings, Finding("prior-set-aside", message, severity="note")),
+    )
+
+
+def _moved(earlier: Fit, sample: Sample, draws: int, seed: int) -> Posterior:
     chart, seen = Chart(earlier.law, (earlier.sample or sample).reference), observe(sample)
     old = earlier.centre
     origin = chart.locate(old.coefficients[:1])[0]

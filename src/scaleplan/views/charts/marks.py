@@ -87,6 +87,8 @@ def _is_drawable(value: object) -> bool:
 def specification(x: Axis, y: Axis, layers: Sequence[Layer]) -> dict[str, Any]:
     listed = {layer.name: layer.colour for layer in layers if layer.legend}
     colours = {"scale": {"domain": list(listed), "range": list(listed.values())}, "title": None}
+    if len(listed) < 2:
+        colours["legend"] = None
     return {
         "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
         "encoding": {"x": _encoding(x, layers, ()), "y": _encoding(y, layers, ("low", "high"))},
@@ -136,7 +138,7 @@ def _encoding(axis: Axis, layers: Sequence[Layer], also: tuple[str, ...]) -> dic
             for tick in ticks
         ]
         labels = {"values": ticks, "labelExpr": f"{names}[indexof({ticks}, datum.value)]"}
-    scale = {"type": "log" if axis.log else "linear", "domain": [low, high], "nice": False, "zero": False}
+    scale = {"domain": [low, high], "nice": False, **({"type": "log"} if axis.log else {"zero": False})}
     return {"type": "quantitative", "scale": scale, "axis": {"title": axis.title, **labels}}
 
 
@@ -155,7 +157,7 @@ def _log_ticks(low: float, high: float) -> list[float]:
     """The finest round values of which there are not too many."""
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     ticks: list[float] = []
-    for steps in (np.arange(10, 100) / 10, np.arange(2, 20) / 2, range(1, 10), (1, 2, 5), (1, 3), (1,)):
+    for steps in (np.arange(10, 100) / 10, np.arange(2, 20) / 2, (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
         ticks = [tick for power in powers for step in steps if low <= (tick := float(f"{step}e{power}")) <= high]
         if len(ticks) <= _MOST_TICKS:
             break
@@ -166,6 +168,7 @@ _TEXT = {"labelColor": INK, "labelFontSize": 11.5, "labelOpacity": 0.8}
 _STYLE = {
     "background": None,
     "font": "Inter, system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif",
+    "mark": {"aria": False},  # the chart has one description, and needs none for each of a thousand dots
     "view": {"stroke": None},
     "title": {"anchor": "start", "color": INK, "fontSize": 15, "fontWeight": 600, "offset": 14},
     "axis": {
@@ -186,7 +189,7 @@ _STYLE = {
     "legend": {
         **_TEXT,
         "orient": "bottom",
-        "columns": 3,
+        "columns": 4,
         "symbolType": "circle",
         "symbolOpacity": 1,
         "labelLimit": 150,

@@ -39,8 +39,8 @@ def backtest(check: Check) -> Chart:
         ]
     return Chart(
         "The backtest",
-        "The largest runs are hidden and forecast from smaller ones. The band is this fit's interval, which should hold "
-        "the zero line.",
+        "The largest runs are hidden and forecast from smaller ones. The band is this fit's interval, which should "
+        "hold the zero line.",
         "It tests only as far as your runs reach, and every point is judged on the same few runs.",
         Axis("distance", "Times beyond the runs that were fitted", log=True),
         Axis("error", "Forecast above the measured loss", form="+~%"),

@@ -87,7 +87,7 @@ def isoflops(fit: Fit, plan: Plan | None = None) -> Chart:
     names = label({**marks, "text": [format_quantity(budget, 2) for budget in budgets]}, dy=-13)
     return Chart(
         "IsoFLOP curves",
-        "Each curve spends one budget of FLOPs on different sizes. A flat valley means that the exact size matters little.",
+        "Each curve spends one budget of FLOPs on different sizes. In a flat valley the exact size matters little.",
         "These are the fit's curves, not measurements. Their walls are much less certain than their valleys.",
         SIZE,
         Axis("loss", "Loss"),
@@ -122,7 +122,7 @@ def plane(fit: Fit, plan: Plan | None = None) -> Chart:
     return Chart(
         "Size and tokens",
         f"Where the runs lie, the path of best sizes, and thin lines of equal loss.{_about_dots(fit)}",
-        f"Far from the dots the contours are conjecture. {REFERENCE_RATIO} tokens per parameter is a reference, not a rule.",
+        f"Far from the runs it is conjecture. {REFERENCE_RATIO} tokens per parameter is a reference, not a rule.",
         x,
         y,
         [

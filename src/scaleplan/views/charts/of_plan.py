@@ -18,11 +18,10 @@ from scaleplan.views.charts.marks import BLUE, ORANGE, Axis, band, dots, guide, 
 from scaleplan.views.charts.of_fit import REFERENCE_RATIO, SIZE, central_span, cloud
 
 
-def budget(glance: Glance) -> Chart:
+def budget(glance: Glance, chosen: str = "Plan") -> Chart:
     """The IsoFLOP curve of one budget, with a chosen size on it."""
     reference, least = {"params": glance.size_at_ratio(REFERENCE_RATIO)}, glance.best_loss
-    top = max(float(glance.losses[[0, -1]].min()), glance.loss.value, 1.03 * least)
-    top = min(float(glance.losses.max()), least + 1.6 * (top - least))
+    top = min(float(glance.losses.max()), 1.05 * max(1.25 * least, glance.loss.value))
     return Chart(
         f"Every size that {format_quantity(glance.compute)} FLOPs can train",
         "A larger model gets fewer tokens for the same compute. The valley is the lowest loss that this budget buys.",
@@ -36,14 +35,14 @@ def budget(glance: Glance) -> Chart:
                 {**reference, "text": f"{REFERENCE_RATIO} tokens per parameter"}, align="right", baseline="top", dx=-6
             ),
             line("Loss", {"params": glance.sizes, "loss": glance.losses}, legend=False),
-            marker("Lowest loss", {"params": glance.best_params, "loss": least}),
             dots(
-                "Your size",
+                chosen,
                 {"params": glance.params, "tokens": glance.tokens, "loss": glance.loss.value},
                 BLUE,
-                size=170,
+                size=220,
                 opacity=1,
             ),
+            marker("Lowest loss", {"params": glance.best_params, "loss": least}, size=130),
         ],
     )
 
@@ -59,7 +58,7 @@ def allocation(plan: Plan) -> Chart:
     columns = {"params": drawn["params"][:600], "loss": np.exp(answers[0].log_loss("new_runs"))[:600]}
     return Chart(
         "The allocation, jointly",
-        "Each dot is one draw: the size that would be best if it were true, and the loss that the planned run would reach.",
+        "Each dot is one draw: the size that is best if it is true, and the loss that the planned run then reaches.",
         "A wide spread of best sizes need not be costly, since the valley is flat.",
         Axis("params", "Best size", log=True, span=central_span(columns["params"], plan.params.value, log=True)),
         Axis("loss", "Loss of the planned run", span=central_span(columns["loss"], plan.loss.value)),

@@ -1,0 +1,127 @@
+"""The charts and the report."""
+
+import hashlib
+import io
+import json
+import re
+import shlex
+from xml.etree import ElementTree
+
+import numpy as np
+import polars as pl
+import pytest
+from synthetic import grid, hoffmann, write_csv
+
+import scaleplan
+from scaleplan.views.charts import catalogue
+
+ATTACK = "=<script>alert('\")</script>"
+
+
+def numbers(chart, series):
+    return pl.read_csv(io.BytesIO(chart.csv()), infer_schema_length=None).filter(series=series)
+
+
+def texts(chart):
+    return [node.text for node in ElementTree.fromstring(chart.svg()).iter() if node.tag.endswith("text")]
+
+
+@pytest.fixture(scope="module")
+def plan():
+    return scaleplan.plan(grid(), compute=1e23, draws=200)
+
+
+def test_every_chart_of_a_plan_is_drawn_and_explained(plan):
+    assert len(catalogue(plan)) == 9
+    for name in catalogue(plan):
+        chart = scaleplan.chart(plan, name)
+        assert {chart.title, chart.x.title, chart.y.title} <= set(texts(chart)) and chart.answers and chart.cannot
+        assert not any(text is None or "undefined" in text or "NaN" in text for text in texts(chart))
+
+
+def test_axes_read_as_people_write(plan):
+    assert {"1B", "10B", "1T"} <= set(texts(scaleplan.chart(plan, "plane")))
+    assert "1e23" in texts(scaleplan.chart(plan, "scaling"))
+
+
+def test_the_numbers_of_a_chart_are_the_laws():
+    plan = scaleplan.plan("preset:chinchilla-rounded", compute=1e23)
+    contours = numbers(scaleplan.chart(plan, "plane"), "Equal loss")
+    np.testing.assert_allclose(
+        hoffmann(contours["params"].to_numpy(), contours["tokens"].to_numpy()), contours["loss"], rtol=1e-3
+    )
+    valleys = numbers(scaleplan.chart(plan, "isoflops"), "Valleys")
+    closed = (0.34 * 406.4 / (0.28 * 410.7)) ** (1 / 0.62) * (valleys["flops"].to_numpy() / 6) ** (0.28 / 0.62)
+    np.testing.assert_allclose(valleys["params"], closed, rtol=1e-5)
+    lowest = numbers(scaleplan.chart(plan, "budget"), "Lowest loss")
+    assert (lowest["params"][0], lowest["loss"][0]) == pytest.approx((plan.params.value, plan.loss.value), rel=1e-4)
+    sizes = numbers(scaleplan.chart(plan, "inference"), "Cheapest size").unique().sort("inference_tokens")
+    assert (np.diff(sizes["params"]) < 0).all() and sizes["params"][0] == pytest.approx(plan.params.value, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("words", "ending", "opening"),
+    [
+        ("plan example:simulated --compute 1e22", "png", b"\x89PNG"),
+        ("fit example:simulated --chart residuals", "pdf", b"%PDF"),
+        ("predict example:simulated --params 7B --tokens 1T", "csv", b"series,"),
+        ("check example:simulated", "svg", b"<svg"),
+        ("isoflop example:simulated", "svg", b"<svg"),
+        ("frontier example:simulated --compute 1e22 --against latency --within 0.01", "svg", b"<svg"),
+    ],
+)
+def test_commands_take_plot(command, tmp_path, words, ending, opening):
+    code, _, error = command(*words.split(), "--plot", tmp_path / f"chart.{ending}")
+    assert code == 0, error
+    assert (tmp_path / f"chart.{ending}").read_bytes().startswith(opening)
+
+
+def test_a_chart_that_cannot_be_made_leaves_every_file_alone(command, tmp_path):
+    runs, saved = write_csv(tmp_path / "runs.csv", grid()), tmp_path / "fit.json"
+    before = runs.read_bytes()
+    for words, said in [
+        (["--plot", tmp_path / "chart.jpg"], ".png"),
+        (["--plot", tmp_path / "chart.svg", "--chart", "plain"], "Did you mean plane"),
+        (["--plot", runs], "is the input"),
+        (["--chart", "plane"], "needs --plot"),
+    ]:
+        code, _, error = command("fit", runs, "-o", saved, *words)
+        assert code == 2 and said in error
+    assert list(tmp_path.iterdir()) == [runs] and runs.read_bytes() == before
+
+
+def test_a_groups_name_stays_text():
+    old, new = grid(), grid(seed=1)
+    runs = {name: np.append(old[name], new[name]) for name in old} | {"recipe": ["old"] * 35 + [ATTACK] * 35}
+    chart = scaleplan.chart(scaleplan.compare(runs, draws=100))
+    assert ATTACK in texts(chart) and "<script" not in chart.svg()
+    assert len(numbers(chart, f"'{ATTACK}")) == 24
+
+
+def test_the_report_records_how_to_make_it_again(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runs = grid() | {"run": [f"<script>{n}" for n in range(35)], "set": ["a b"] * 35}
+    runs["loss"][3] = np.nan
+    write_csv(tmp_path / "my runs.csv", runs)
+    words = ["my runs.csv", "--compute", "1e23", "--where", "set=a b", "--seed", 7, "--max-params", "20B"]
+    record = json.loads(command("report", *words, "-o", "first.html", "--json")[1])["record"]
+    assert record["SHA-256"] == hashlib.sha256((tmp_path / "my runs.csv").read_bytes()).hexdigest()
+    assert (record["Seed"], record["Version"]) == ("7", f"scaleplan {scaleplan.__version__}")
+
+    assert command(*shlex.split(record["Command"])[1:])[0] == 0
+    first, again = (re.sub(r"clip\d+", "", (tmp_path / name).read_text()) for name in ("first.html", "report.html"))
+    assert first == again
+    assert "<script" not in first and "&lt;script&gt;3" in first
+    assert not re.search(r"""(src|href)=["'](?!#)|url\((?!#)|@import""", first)
+    assert first.index("<h1>Train") < first.index("The grid of runs") < first.index("Rehearse with")
+
+
+def test_a_report_of_a_preset_says_what_is_missing():
+    html = scaleplan.report("preset:chinchilla", compute=1e23).html()
+    assert "came without its runs" in html and "Train a ladder" in html
+
+
+def test_the_report_of_a_large_table_stays_small():
+    runs = grid(sizes=np.geomspace(2e7, 1e9, 400), ratios=np.geomspace(5, 80, 250))
+    html = scaleplan.report(runs, compute=1e23).html()
+    assert "1,500 of the 100,000 rows" in html and len(html.encode()) < 5e6

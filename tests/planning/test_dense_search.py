@@ -91,12 +91,14 @@ def test_no_dense_search_finds_a_lower_loss_or_a_cheaper_way(source, seed):
     "question",
     [
         {"total_compute": 1e23, "inference_tokens": 2e12, "max_tokens": 9e11},
+        {"total_compute": 1e23, "inference_tokens": 1e14},
+        {"target_loss": 2.3, "requests": 1e11, "price": 2},
         {"target_loss": 2.2, "inference_tokens": 1e12},
         {"compute": 1e25, "devices": 1000, "loss_per_day": 0.01},
     ],
 )
 def test_intervals_span_the_draws_own_plans(question):
-    fit = scaleplan.fit("example:simulated", draws=60)
+    fit = scaleplan.fit("example:simulated", draws=40)
     own = [
         scaleplan.plan(
             replace(fit, centre=replace(fit.draws, coefficients=row[None], weights=weights[None]), draws=None),
@@ -107,4 +109,4 @@ def test_intervals_span_the_draws_own_plans(question):
     plan = scaleplan.plan(fit, **question, level=0.8)
     for name in ("params", "tokens"):
         values, estimate = sorted(getattr(each, name).value for each in own), getattr(plan, name)
-        assert (estimate.low, estimate.high) == pytest.approx((values[5], values[-6]), rel=0.03)
+        assert (estimate.low, estimate.high) == pytest.approx((values[3], values[-4]), rel=0.03)

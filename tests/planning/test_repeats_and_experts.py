@@ -1,11 +1,15 @@
 """The laws for repeated data and for experts."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
 
 import scaleplan
+from scaleplan.fitting.coordinates import Coordinates
+from scaleplan.laws import LAWS
 
 DENSE = {"E": 1.7, "A": 2e4, "B": 1e5, "alpha": 0.55, "beta": 0.55, "k": 0.5}
 REPEATS = {**DENSE, "R": 9.0, "P": 0.08, "kappa": 1.2, "delta": 2.5}
@@ -58,6 +62,18 @@ def test_one_epoch_and_one_expert_are_the_coupled_law(law):
     run = {"params": 3e9, "tokens": 1e11}
     expected = scaleplan.from_coefficients(DENSE).predict(**run).value
     assert scaleplan.from_coefficients(FURTHER[law][0]).predict(**run).value == approx(expected, rel=1e-14)
+
+
+@pytest.mark.parametrize("law", FURTHER)
+def test_gradients_match_differences(law):
+    exact, points = LAWS[law], simulated(law, 0)
+    at = Coordinates(exact).encode(np.array([[FURTHER[law][0][name] for name in exact.names]]))
+    (loss, derivatives), (expected, differences) = (
+        each.linearise(each.prepare(points), at) for each in map(Coordinates, (exact, replace(exact, gradient=None)))
+    )
+    assert loss == approx(expected)
+    for derivative, difference in zip(derivatives, differences, strict=True):
+        assert derivative + 0 * loss == approx(difference, rel=1e-4, abs=1e-6)
 
 
 def test_columns_that_do_not_vary_leave_the_default_law():

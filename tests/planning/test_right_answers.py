@@ -40,6 +40,17 @@ def test_lifetime_compute(command):
     assert plan["question"] == {"total_compute": 10_000, "inference_tokens": 50}
 
 
+@pytest.mark.parametrize("traffic", [1e3, 1e6, 1e9])
+def test_serving_that_takes_nearly_all_the_budget(traffic):
+    def loss(log_tokens):
+        tokens = np.exp(log_tokens)
+        return ((tokens + 2 * traffic) / 1e12) ** 0.5 + tokens**-0.5
+
+    tokens = np.exp(minimize_scalar(loss, bounds=(0, 27), method="bounded", options={"xatol": 1e-9}).x)
+    plan = scaleplan.plan(**TOY, total_compute=1e12, inference_tokens=traffic)
+    assert pair(plan) == approx((1e12 / (tokens + 2 * traffic), tokens), rel=1e-4)
+
+
 def test_more_inference_never_makes_the_model_larger(fit):
     for source, budget, unit in ((TOY, 10_000, 1), ({"source": fit}, 1e23, 1e10)):
         plans = (

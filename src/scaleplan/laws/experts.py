@@ -36,6 +36,17 @@ def experts(
     return coupled.coupled(active_params * gain**gamma, tokens * gain**omega, E, A, B, alpha, beta, k)
 
 
+def gradient(log_n: Floats, log_d: Floats, log_x: Floats, *coefficients: Floats) -> tuple[Floats, list[Floats | float]]:
+    E, A, B, alpha, beta, k, gamma, onset, saturation, omega = coefficients
+    count, end = np.exp(log_x), onset + saturation
+    log_gain, levelling = np.log(useful(count, onset, saturation)), (count - 1) / end / (end + count - 1)
+    loss, by_base = coupled.gradient(log_n + gamma * log_gain, log_d + omega * log_gain, E, A, B, alpha, beta, k)
+    by_size, by_data = -alpha * by_base[1], -beta * by_base[2]
+    by_gain = gamma * by_size + omega * by_data
+    by_onset = by_gain * (onset * levelling - (count - 1) / (onset + count - 1))
+    return loss, [*by_base, by_size * log_gain, by_onset, by_gain * saturation * levelling, by_data * log_gain]
+
+
 def experts_size(
     active_params: Floats,
     experts: Floats,
@@ -54,6 +65,6 @@ _BOUNDS = {"gamma": (0.0, 10.0), "onset": POSITIVE, "saturation": POSITIVE}
 # The published laws set in at about 2 experts and level off at about 300.
 _TRAITS = (Trait("log_gamma", -1.0, 0.7), Trait("log_onset", 0.7, 0.7), Trait("log_saturation", 5.7, 1.0))
 
-LAW = extend(coupled.LAW, experts, {**_BOUNDS, "omega": (-3.0, 3.0)}, (*_TRAITS, Trait("omega", 0.0, 0.2)))
+LAW = extend(coupled.LAW, experts, {**_BOUNDS, "omega": (-3.0, 3.0)}, (*_TRAITS, Trait("omega", 0.0, 0.2)), gradient)
 SIZE_LAW = extend(power_floor.LAW, experts_size, _BOUNDS, _TRAITS)
 """For runs that all saw the same tokens."""

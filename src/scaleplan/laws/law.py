@@ -133,12 +133,18 @@ def define(
     return Law(name, formula, inputs, parameters, ordered, gradient, traits)
 
 
-def extend(base: Law, function: Callable[..., Any], bounds: Mapping[str, Bounds], traits: Sequence[Trait]) -> Law:
+def extend(
+    base: Law,
+    function: Callable[..., Any],
+    bounds: Mapping[str, Bounds],
+    traits: Sequence[Trait],
+    gradient: Gradient | None = None,
+) -> Law:
     """A law that has the parameters of `base`, with their meaning and their priors, and some more."""
     assert base.traits is not None
     inherited = {parameter.name: (parameter.low, parameter.high) for parameter in base.parameters}
     name = function.__name__.replace("_", "-")
-    return define(function, {**inherited, **bounds}, name=name, traits=base.traits.joined(traits))
+    return define(function, {**inherited, **bounds}, name=name, gradient=gradient, traits=base.traits.joined(traits))
 
 
 def law(**bounds: Bounds) -> Callable[[Callable[..., Any]], Law]:

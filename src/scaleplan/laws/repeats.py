@@ -38,9 +38,23 @@ def repeats(
     return np.asarray(coupled.coupled(params, worth, E, A, B, alpha, beta, k) * (1 + np.log1p(overfitting)))
 
 
+def gradient(log_n: Floats, log_d: Floats, log_u: Floats, *coefficients: Floats) -> tuple[Floats, list[Floats | float]]:
+    E, A, B, alpha, beta, k, R, P, kappa, delta = coefficients
+    log_u = np.minimum(log_u, log_d)
+    again, log_passes = np.expm1(log_d - log_u), np.log(np.maximum((log_d - log_u) / _LOG_EPOCHS, 1e-300))
+    added = again / (1 + again / R)
+    base, by_base = coupled.gradient(log_n, log_u + np.log1p(added), E, A, B, alpha, beta, k)
+    overfitting = P * np.exp(kappa * (log_n - log_u) + delta * log_passes)
+    factor, by_penalty = 1 + np.log1p(overfitting), base * overfitting / (1 + overfitting)
+    by_decay = -beta * by_base[2] * added**2 / R / (1 + added)
+    scaled = [factor * each for each in (*by_base, by_decay)]
+    return base * factor, [*scaled, by_penalty, by_penalty * (log_n - log_u), by_penalty * log_passes]
+
+
 LAW = extend(
     coupled.LAW,
     repeats,
-    {"R": POSITIVE, "P": POSITIVE, "kappa": (0.0, 10.0), "delta": (0.01, 20.0)},
+    {"R": POSITIVE, "P": POSITIVE, "kappa": (0.0, 10.0), "delta": (0.05, 20.0)},
     (Trait("log_R", 2.7, 0.7), Trait("log_P", -3.0, 1.5), Trait("log_kappa", 0.0, 0.4), Trait("log_delta", 0.7, 0.5)),
+    gradient,
 )

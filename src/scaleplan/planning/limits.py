@@ -56,7 +56,8 @@ def gain_from(answer: Answer, limit: Limit) -> float:
         )
     else:
         question = question.changed(**{limit.name: factor * limit.allowed})
-    relaxed = Optimiser(Outlook(outlook.fits, question), answer.optimiser.experts, question).solve().score[0, 0]
+    optimiser = Optimiser(Outlook(outlook.fits, question), answer.optimiser.experts, question)
+    relaxed = optimiser.solve(near=answer.found.size).score[0, 0]
     gained = max(float(-np.expm1(relaxed - answer.score)), 0.0)
     return gained if question.target_loss else gained * float(np.exp(answer.score))
 
@@ -71,7 +72,8 @@ def scarce_cost(answer: Answer, limits: list[Limit]) -> str:
 def near_best(answer: Answer, figure: str) -> tuple[float, float]:
     """The sizes that do as well as the best would with the tolerated share of its cost thrown away."""
     optimiser, spent = answer.optimiser, np.array([[answer.cost(figure)]])
-    allowed = minimise(optimiser.region.capped(figure, spent * (1 - TOLERATED_WASTE)), optimiser.centre).score[0, 0]
+    thrifty = optimiser.region.capped(figure, spent * (1 - TOLERATED_WASTE))
+    allowed = minimise(thrifty, optimiser.centre, near=answer.found.size).score[0, 0]
     region = optimiser.region.capped(figure, spent)
 
     def good_enough(grid: Floats) -> Bools:

@@ -23,7 +23,9 @@ from scaleplan.quantities import format_quantity
 Objective = Callable[[Floats, Floats], Floats]
 """From sizes and tokens to one row for each surface."""
 
-_FINE, _COARSE = 3e-4, 0.15  # the last spacing of a grid of log sizes, for the plan and for the draws
+# The last spacing of a grid of log sizes: for the plan, where only the lowest value matters, and for the draws.
+_FINE, _ROUGH, _COARSE = 3e-4, 0.01, 0.151
+_NEARBY = np.array([[-3.0], [3.0]])  # e-folds of size
 _THRIFT = 1e-9  # an e-fold of spending has to gain this much log loss
 _PROBED_SHARES = np.exp([-0.003, -0.7, -1.5, -3, -5, -7, -10, -13, -17])  # of the tokens that are allowed
 _SMALLER, _LARGER = 14.0, 4.0  # e-folds of size that are probed
@@ -38,16 +40,24 @@ class Found(NamedTuple):
     score: Floats
 
 
-def _best_sizes(region: Region, objective: Objective, step: float) -> Lowest:
+def _best_sizes(region: Region, objective: Objective, step: float, near: Floats | None = None) -> Lowest:
+    """With `near`, a size to look around first. The whole span is searched only if too many minima lie outside."""
+
     def along_limits(grid: Floats) -> Floats:
         size = np.exp(grid)
         return objective(size, region.tokens(size))
 
-    return lowest(along_limits, *region.span[:2], step=step, cornered=region.cornered)
+    low, high, _ = region.span
+    if near is not None:
+        best = lowest(along_limits, *np.clip(np.log(near) + _NEARBY, low, high), step=step, cornered=region.cornered)
+        # Those in the far tails of an interval keep their rank, which is all that counts.
+        if np.mean(best.on_edge & (low < best.place) & (best.place < high)) < (1 - region.fit.level) / 4:
+            return best
+    return lowest(along_limits, low, high, step=step, cornered=region.cornered)
 
 
-def spend_all(region: Region, objective: Objective, step: float = _FINE) -> Found:
-    best = _best_sizes(region, objective, step)
+def spend_all(region: Region, objective: Objective, step: float = _FINE, near: Floats | None = None) -> Found:
+    best = _best_sizes(region, objective, step, near)
     size = region.size(best.place)
     return Found(size, region.tokens(size), np.where(region.span[2], best.value, np.inf))
 
@@ -64,17 +74,20 @@ def _log_costs(region: Region, figure: str, found: Found) -> tuple[Floats, Float
     return np.log(least), np.log(region.cost(figure, found.size[0], found.tokens[0]))
 
 
-def minimise(region: Region, objective: Objective) -> Found:
-    """The lowest point of one surface, which need not use all the tokens that are allowed."""
-    whole = spend_all(region, objective)
+def minimise(region: Region, objective: Objective, near: Floats | None = None) -> Found:
+    """The lowest point of one surface, which need not use all the tokens that are allowed.
+
+    `near` is the size that answered a similar question, for a caller that wants only the score.
+    """
+    whole = spend_all(region, objective, _FINE if near is None else _ROUGH, near)
     if not _less_does_better(region, objective, whole):
         return whole
 
     def within(ceilings: Floats) -> Floats:
-        return spend_up_to(region, objective, "compute", ceilings, 0.01).score + _THRIFT * ceilings
+        return spend_up_to(region, objective, "compute", ceilings, _ROUGH).score + _THRIFT * ceilings
 
     least, spent = _log_costs(region, "compute", whole)
-    ceiling = lowest(within, least, spent + _LARGER, step=0.01, points=21).place
+    ceiling = lowest(within, least, spent + _LARGER, step=_ROUGH, points=21).place
     less = spend_up_to(region, objective, "compute", ceiling)
     saves = less.score[:, 0] + _THRIFT * ceiling < whole.score + _THRIFT * (spent - 0.02)
     return Found(*(np.where(saves, part[:, 0], other) for part, other in zip(less, whole, strict=True)))
@@ -153,17 +166,17 @@ class Optimiser:
         runs = np.sort(self.outlook.log_loss("new_runs", size, tokens, self.experts), axis=0)
         return runs[[int(np.ceil(chance * len(runs) - 1e-9)) - 1]]
 
-    def solve(self) -> Found:
+    def solve(self, near: Floats | None = None) -> Found:
         if target := self.question.target_loss:
             return self._priced(cheapest(self.region, self.centre, self.cost, self.judge, np.log(target)))
-        return minimise(self.region, self.centre)
+        return minimise(self.region, self.centre, near)
 
     def solve_draws(self, near: Found) -> Found:
         if target := self.question.target_loss:
             return self._priced(each_optimum(self.region, self.draws, self.cost, near, np.log([target])))
         if near.tokens[0, 0] < 0.999 * self.region.tokens(near.size)[0, 0]:
             return each_optimum(self.region, self.draws, "compute", near)
-        return spend_all(self.region, self.draws, _COARSE)
+        return spend_all(self.region, self.draws, _COARSE, near.size)
 
     def _priced(self, found: Found) -> Found:
         cost = np.log(self.region.cost(self.question.cost, found.size, found.tokens))

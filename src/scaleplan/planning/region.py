@@ -98,8 +98,8 @@ class Region:
     def span(self) -> tuple[Floats, Floats, Bools]:
         """The logarithms of the least and the greatest size, and whether there is any. Costs rise with size."""
         low, high = (np.full(len(self.terms[0].allowed), np.log(end)) for end in (self.smallest, self.largest))
-        # No optimum lies where the tokens run out, so only a limit on size alone has to be found exactly.
-        exactly = any(not np.any(charge.per_token) for charge in self._charges(np.exp(low)))
+        # An optimum can lie at the end only where size has a cost of its own.
+        exactly = any(np.any(charge.fixed) for charge in self._charges(np.exp(low)))
         high = farthest(lambda grid: self.allows(np.exp(grid)), low, high, rounds=9 if exactly else 2)
         return low, high, self.allows(np.exp(low))
 

@@ -86,6 +86,13 @@ def test_a_damaged_plan_is_refused(command, tmp_path, damage, words):
         scaleplan.load_plan(path)
 
 
+def test_a_saved_plan_is_a_source(command, tmp_path):
+    command("plan", "preset:muennighoff", "--compute", 1e22, "-o", tmp_path / "plan.json")
+    run = ("--params", "6.34B", "--tokens", "242B", "--unique-tokens", "25B")
+    forecast = json.loads(command("predict", tmp_path / "plan.json", *run, "--json")[1])
+    assert forecast["loss"]["value"] == pytest.approx(2.2256440889984477)
+
+
 def test_a_plan_does_not_overwrite_its_question(command, question):
     assert command("plan", "preset:chinchilla", "--question", question, "-o", question)[0] == 2
     assert "total-compute" in question.read_text()

@@ -53,6 +53,9 @@ def predict(
     params: Quantity | None = None,
     tokens: Quantity | None = None,
     flops: Quantity | None = None,
+    unique_tokens: Quantity | None = None,
+    active_params: Quantity | None = None,
+    experts: Quantity | None = None,
     at: Mapping[str, Quantity] | None = None,
     coefficients: Mapping[str, Quantity] | None = None,
     **fitting: Any,
@@ -61,9 +64,12 @@ def predict(
 
     `source` and `fitting` are as for `plan`. `at` gives any further inputs of the law.
     """
-    if twice := {"params", "tokens", "flops"} & set(at or ()):
+    further = {"unique_tokens": unique_tokens, "active_params": active_params, "experts": experts}
+    asked = {"params": params, "tokens": tokens, "flops": flops}
+    asked |= {name: value for name, value in further.items() if value is not None}
+    if twice := asked.keys() & set(at or ()):
         raise InputError(f"at is for a law's further inputs. Give {twice.pop()} by its own option.")
-    asked = {"params": params, "tokens": tokens, "flops": flops, **(at or {})}
+    asked |= at or {}
     point = {name: parse_quantity(value, name) for name, value in asked.items() if value is not None}
     fitted = as_fit(source, coefficients, fitting)
     points = resolve_points(fitted.law, fitted.flops_rule, point)[0]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from scaleplan.runs.table import Runs
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+_SAVED_PLAN = rb'"scaleplan\.plan"'  # as a source, it stands for the fit that it holds
 _FOR_ANY_FIT = {"law", "seed", "level", "param_count", "flops_per_param_token"}
 
 
@@ -114,6 +115,10 @@ def _ready_fit(source: Any, coefficients: Mapping[str, Quantity] | None, law: La
         from scaleplan.fitting.given import from_coefficients, preset
 
         return preset(_named(source, "preset")) if coefficients is None else from_coefficients(coefficients, law)
+    if _opens_with(source, _SAVED_PLAN):
+        from scaleplan.planning.storage import load_plan
+
+        return load_plan(source, law if isinstance(law, Law) else None).fit
     if _is_saved_fit(source):
         from scaleplan.fitting.storage import load
 
@@ -134,10 +139,14 @@ def _named(source: Any, scheme: str) -> str:
 
 def _is_saved_fit(source: Any) -> bool:
     """Told by its opening, so that a damaged one is reported as such. An editor may have sorted its keys."""
+    return _opens_with(source, rb'"scaleplan\.fit"|"centre"\s*:\s*\{|' + _SAVED_PLAN)
+
+
+def _opens_with(source: Any, pattern: bytes) -> bool:
     try:
         if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():
             return False
         with path.open("rb") as file:
-            return re.match(rb'\W*\{.*("scaleplan\.fit"|"centre"\s*:\s*\{)', file.read(4096), re.DOTALL) is not None
+            return re.match(rb"\W*\{.*(" + pattern + rb")", file.read(4096), re.DOTALL) is not None
     except OSError:
         return False  # the reader says why

@@ -16,6 +16,9 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--params", metavar="N", help="the model's size, such as 7B")
     parser.add_argument("--tokens", metavar="D", help="its training tokens, such as 1.4T")
     parser.add_argument("--flops", metavar="C", help="its training compute, in place of the tokens or of both")
+    parser.add_argument("--unique-tokens", metavar="U", help="for a law of repeats (default: none is repeated)")
+    parser.add_argument("--active-params", metavar="N", help="for a law of experts, in place of --params")
+    parser.add_argument("--experts", metavar="X", help="for a law of experts (default: 1, a dense model)")
     parser.add_argument("--at", action="append", metavar="NAME=VALUE,...", help="any further inputs of the law")
     add_json_option(parser)
     add_plot_options(parser)
@@ -23,6 +26,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    scales = {name: getattr(arguments, name) for name in ("params", "tokens", "flops")}
+    named = ("params", "tokens", "flops", "unique_tokens", "active_params", "experts")
+    scales = {name: getattr(arguments, name) for name in named}
     at = assignments(arguments.at, "--at")
     show(predict(arguments.source, **scales, at=at, **fitting_keywords(arguments)), arguments)

@@ -58,7 +58,7 @@ def _active(law: Law, given: Points) -> Floats:
     if "active_params" in law.inputs and np.any(experts != 1):
         raise InputError(
             "For a mixture of experts, params counts all of them, and this law needs the active ones. "
-            "Give active_params, as in --at active_params=1B,experts=8."
+            "Give active_params, as in --active-params 1B --experts 8."
         )
     return given["params"]
 

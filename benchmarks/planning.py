@@ -4,11 +4,10 @@ python benchmarks/planning.py
 """
 
 import os
-import time
 
 import numpy as np
 from scipy.optimize import minimize
-from studies import DATA, show
+from studies import DATA, seconds, show
 
 import scaleplan
 from scaleplan.fitting.surfaces import Surfaces
@@ -20,15 +19,6 @@ QUESTIONS = {
     "and borrowed repeats": {**LIMITS, "unique_tokens": 1e12},
     "and latency, money": {**LIMITS, "unique_tokens": 1e12, "max_latency": 0.01, "money": 1e6, "price": 2},
 }
-
-
-def seconds(work, repeats=9):
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - started)
-    return float(np.median(times)), result
 
 
 def scipy_sizes(log_losses, start):
@@ -54,7 +44,7 @@ def each_draw(draws):
 
 
 def against_scipy(name, fit):
-    ours, plan = seconds(lambda: scaleplan.plan(fit, **LIMITS))
+    ours, plan = seconds(lambda: scaleplan.plan(fit, **LIMITS), 9)
     start = np.log([plan.params.value, plan.tokens.value])
     theirs, sizes = seconds(lambda: scipy_sizes(each_draw(fit.draws), start), 1)
     apart = np.abs(np.quantile(sizes, [0.05, 0.95]) / [plan.params.low, plan.params.high] - 1).max()
@@ -62,7 +52,7 @@ def against_scipy(name, fit):
 
 
 def against_one_plan(name, fit, question):
-    one = seconds(lambda: scaleplan.plan(fit, **question))[0]
+    one = seconds(lambda: scaleplan.plan(fit, **question), 9)[0]
     many = seconds(lambda: scaleplan.frontier(fit, points=200, **question), 5)[0]
     show(name, 1000 * many, 1000 * one, f"{many / one:.1f}x")
 

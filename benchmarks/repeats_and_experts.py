@@ -22,9 +22,14 @@ def score(runs, hidden, inputs, **recipe):
     return np.array([np.mean(np.abs(forecast.value / loss - 1)), inside])
 
 
-def repeats(hidden, **recipe):
+def repeats(hidden, among=True, **recipe):
     runs = pl.read_csv(DATA / "muennighoff_data_constrained.csv", infer_schema_length=None)
-    return score(runs, hidden, ("params", "tokens", "unique_tokens"), **recipe)
+    return score(runs.filter(among), hidden, ("params", "tokens", "unique_tokens"), **recipe)
+
+
+def inner_repeats(budgets, **recipe):
+    """Cuts on which choices are made. They see no run above 1e21 FLOPs, and hide many that overfit badly."""
+    return np.mean([repeats(COMPUTE.gt(budget), COMPUTE <= 1e21, **recipe) for budget in budgets], axis=0)
 
 
 def experts(smallest_hidden, **recipe):
@@ -38,6 +43,7 @@ def experts(smallest_hidden, **recipe):
 CUTS = {
     "Repeats: the 59 runs above 1e21 FLOPs": (repeats, COMPUTE > 1e21, "muennighoff"),
     "Repeats: the 7 largest runs": (repeats, COMPUTE > 5e21, "muennighoff"),
+    "Repeats: inner cuts, below 1e21 FLOPs": (inner_repeats, (3e19, 1e20, 3e20), "muennighoff"),
     "Experts: the 1.3B size": (experts, 1e9, "clark"),
     "Experts: 370M and 1.3B": (experts, 3e8, "clark"),
 }

@@ -9,30 +9,19 @@ import compileall
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.optimize import minimize
-from studies import DATA, columns, show, table
+from studies import DATA, columns, seconds, show, table
 
 import scaleplan
 
 DRAWS, DELTA = 4000, 1e-3
 RUNS = table("chinchilla_240")
 PAPER = {"law": "chinchilla", "method": "huber"}
-
-
-def seconds(work, repeats):
-    """The median time, and the last result."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - started)
-    return float(np.median(times)), result
 
 
 def huber_and_gradient(theta, log_n, log_d, log_loss):

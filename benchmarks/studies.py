@@ -4,6 +4,7 @@ Each benchmark takes the folder of published runs from SCALEPLAN_DATA; docs/figu
 """
 
 import os
+import time
 from pathlib import Path
 
 import numpy as np
@@ -93,6 +94,16 @@ def score(low, value, high, measured, level=0.9):
     miss = np.maximum(low, 0) + np.maximum(-high, 0)
     figures = [np.abs(value / measured - 1), miss == 0, high - low, high - low + 2 / (1 - level) * miss]
     return 100 * np.mean(figures, axis=1)
+
+
+def seconds(work, repeats):
+    """The median time, and the last result."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return float(np.median(times)), result
 
 
 def show(label, *figures):

@@ -97,12 +97,16 @@ def test_total_and_active_parameters_are_never_confused(experts_fit):
     assert described == experts_fit.predict(active_params=1e9, experts=64)
 
 
-def test_the_published_expert_laws():
+def test_ludziejewskis_law_at_eight_experts():
     listed = 21.833 * 1e9**-0.1676 + 119.91 * 1e11**-0.2338 + 1.3637
     at_eight = scaleplan.preset("ludziejewski").predict(active_params=1e9, tokens=1e11, experts=8)
     assert at_eight.value == approx(listed, rel=1e-3)
-    # The loss of Clark et al.'s own 370M run with 64 experts.
-    assert scaleplan.preset("clark").predict(active_params=368e6, experts=64).value == approx(2.22, rel=0.02)
+
+
+def test_clarks_preset_describes_their_runs(data):
+    runs = pl.read_csv(data / "clark_moe_routing.csv", infer_schema_length=None)
+    runs = runs.filter(in_notebook_fit=1, router_type="S-Base")
+    assert error(scaleplan.preset("clark"), runs, ("active_params", "experts")) < 0.02
 
 
 def test_muennighoffs_decay_is_refitted(data):
@@ -129,4 +133,4 @@ def test_hidden_real_mixtures_of_experts(data):
         for hidden in (pl.col("active_params") > 1e9, pl.col("active_params") > 3e8):
             fit = scaleplan.fit(table.filter(~hidden), draws=0)
             errors.append(error(fit, table.filter(hidden), ("active_params", "experts")))
-    assert np.mean(errors) <= 0.012
+    assert np.reshape(errors, (3, 2)).mean(axis=0).max() <= 0.012

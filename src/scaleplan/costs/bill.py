@@ -112,13 +112,13 @@ class Bill:
     def charge(self, figure: str) -> Charge:
         return FIGURES[figure](self)
 
-    def _serving_hours(self, tokens: float) -> Any:
+    def serving_hours(self, tokens: float) -> Any:
         return sum(self.serving_seconds) * tokens / self.setup.request_tokens / _HOUR
 
-    def _serving_money(self, tokens: float) -> Any:
-        return self._serving_hours(tokens) * (self.setup.serving_price or self.setup.price)
+    def serving_money(self, tokens: float) -> Any:
+        return self.serving_hours(tokens) * (self.setup.serving_price or self.setup.price)
 
-    def _memory(self, requests: int) -> Any:
+    def memory(self, requests: int) -> Any:
         weights = self.model.params * BYTES_PER_WEIGHT[self.setup.precision]
         return weights + requests * self.setup.request_tokens * self.kv_bytes_per_token
 
@@ -131,15 +131,15 @@ FIGURES: dict[str, Callable[[Bill], Charge]] = {
     "money": lambda bill: Charge(0.0, bill.training_seconds / _HOUR * bill.setup.price),
     "training_memory": lambda bill: Charge(TRAINING_BYTES * bill.model.params),
     "serving_flops": lambda bill: Charge(2 * bill.size),
-    "weight_memory": lambda bill: Charge(bill._memory(0)),
-    "serving_memory": lambda bill: Charge(bill._memory(bill.setup.batch)),
+    "weight_memory": lambda bill: Charge(bill.memory(0)),
+    "serving_memory": lambda bill: Charge(bill.memory(bill.setup.batch)),
     "first_token": lambda bill: Charge(bill.serving_seconds[0] / bill.setup.serving_devices),
     "latency": lambda bill: Charge(
         bill.serving_seconds[1] / bill.setup.output_tokens * bill.setup.batch / bill.setup.serving_devices
     ),
-    "serving_hours": lambda bill: Charge(bill._serving_hours(bill.setup.traffic)),
-    "million_tokens": lambda bill: Charge(bill._serving_money(1e6)),
-    "total_money": lambda bill: Charge(bill._serving_money(bill.setup.traffic), bill.charge("money").per_token),
+    "serving_hours": lambda bill: Charge(bill.serving_hours(bill.setup.traffic)),
+    "million_tokens": lambda bill: Charge(bill.serving_money(1e6)),
+    "total_money": lambda bill: Charge(bill.serving_money(bill.setup.traffic), bill.charge("money").per_token),
 }
 """Each cost by its name. Memory is in bytes, and `first_token` and `latency` (per output token) are in seconds."""
 

@@ -49,17 +49,12 @@ def read_toml(path: PathLike) -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(read_text(path, "a TOML file"))
+        return tomllib.loads(read_file(path, _MOST_TOML_BYTES, "a TOML file").decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not in UTF-8, as a TOML file must be. Save it again as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         remedy = 'Write one key = value a line, with quantities in quotes, as in max_params = "7B".'
         raise InputError(f"{path} is not TOML: {error}. {remedy}") from error
-
-
-def read_text(path: PathLike, kind: str) -> str:
-    try:
-        return read_file(path, _MOST_TOML_BYTES, kind).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not in UTF-8, as {kind} must be. Save it again as UTF-8.") from error
 
 
 def amount(written: Any, name: str) -> float:

@@ -153,7 +153,8 @@ def test_the_main_job_imports_nothing_heavy():
     script = (
         "import sys; from scaleplan.cli import main; main(['plan', 'preset:chinchilla', '--compute', '1e22']);"
         "assert 'polars' not in sys.modules; main(['plan', 'example:simulated', '--compute', '1e22']);"
-        "assert not {'scipy', 'pandas', 'tqdm', 'msgspec', 'starlette', 'vl_convert', 'scaleplan.views.charts'} & sys.modules.keys()"
+        "assert not {'scipy', 'pandas', 'tqdm', 'msgspec'} & sys.modules.keys();"
+        "assert not {'starlette', 'uvicorn', 'vl_convert', 'scaleplan.views.charts'} & sys.modules.keys()"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
 

@@ -121,7 +121,7 @@ def test_an_upload_is_corrected_fitted_and_trimmed(page, address, command, tmp_p
     expect(page.locator("#charts")).to_contain_text("largest run")
     agrees_with_its_command(page, command)
 
-    page.locator("#charts figure").first.locator("path[cursor=pointer]").last.click(force=True)
+    page.locator("#charts figure").first.locator(".mark-symbol path").nth(30).click(force=True)
     expect(page.locator("#run-cells")).to_contain_text(attack)
     page.click("#leave-out")
     expect(page.locator("#reading-title")).to_contain_text("34 usable runs")

@@ -68,7 +68,7 @@ class _File(_Header):
     law_check: list[float]
     """The law's own losses at a few of the runs, which tell it from a namesake."""
     source: str
-    method: str
+    method: Literal["bayes", "huber", "least-squares", "preset", "given"]
     objective: float | None
     converged: bool
     explanations: dict[str, float] | None

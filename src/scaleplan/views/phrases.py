@@ -44,7 +44,11 @@ def basis(fit: Fit) -> list[tuple[str, str]]:
     else:
         runs = f"{fit.sample.run_count:,} runs"
         counted = runs if fit.sample.run_count == fit.runs_used else f"{fit.runs_used:,} rows from {runs}"
-        how = "recalibrated from an earlier fit" if fit.changes else f"fitted by {METHOD_NAMES[fit.method]}"
+        how = (
+            "recalibrated from an earlier fit"
+            if fit.changes
+            else f"fitted by {METHOD_NAMES.get(fit.method, fit.method)}"
+        )
         pairs = [("Basis", f"The {fit.law.name} law, {how} to {counted} of {fit.source}.")]
     used = {name: origin for name, origin in fit.columns.items() if name in (*fit.law.inputs, "loss", "flops", "run")}
     if used:

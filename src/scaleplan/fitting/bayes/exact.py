@@ -17,7 +17,7 @@ RUN_OFFSET = 0.005
 """What the rows of one training run share, in log loss."""
 
 _NOISES = np.geomspace(1e-4, 0.2, 36)
-_RIVAL_AMPLITUDES = np.array([0.01, 0.03, 0.09])
+_RIVAL_AMPLITUDES = np.array([0.025, 0.07, 0.2])  # far above the rough account's, since the small runs count too
 _RIVAL_NOISES = _NOISES[_NOISES > 1e-3][::2]  # real runs are never quieter
 _UNSEEN_AMPLITUDE = 0.015  # a law that is exact on the runs is still unproven beyond them
 _CLEAN_NOISE = 0.012  # noise above this could hide the misfit that real studies show

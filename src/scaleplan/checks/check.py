@@ -10,7 +10,7 @@ from scaleplan.checks.agreement import Decision, Opinion, decisions, opinions
 from scaleplan.checks.backtest import Backtest, backtest
 from scaleplan.checks.doubts import too_far
 from scaleplan.checks.influence import Influence, influences
-from scaleplan.checks.optima import run_scales, splits_budget
+from scaleplan.checks.optima import frontier, run_scales, splits_budget
 from scaleplan.checks.residuals import ResidualTest, residual_tests
 from scaleplan.checks.rivals import rivals
 from scaleplan.errors import InputError
@@ -25,7 +25,8 @@ DEFAULT_REACH = 30.0
 _POOR_ERROR = 0.03
 _USELESS_ERROR = 0.1
 _LARGE_PATTERN = 0.01
-_LARGE_PULL = 0.02, 0.1  # on the loss, and as wasted compute
+_LARGE_LOSS_PULL = 0.02
+_LARGE_WASTE = 0.1
 _GRAVE = {"not-converged", "poor-fit", "split-not-identified", "no-improvement", "backtest-failed"}
 _REMEDIES = {
     "saturation": "The best runs improve more slowly than the {law} law says. Look for repeated data or poor tuning.",
@@ -70,7 +71,7 @@ def check_fit(fit: Fit, recipe: Recipe, compute: float | None) -> Check:
         *too_far(compute / largest),
         *_from_backtests([test for test in backtests if test.law == competing[0].name]),
         *_from_residuals(fit, tests),
-        *_from_influences(pulls),
+        *_from_influences(fit, compute, pulls),
         *_from_decisions(decided),
     )
     warnings = {finding.code for finding in findings if finding.severity == "warning"}
@@ -109,8 +110,14 @@ def _from_residuals(fit: Fit, tests: Sequence[ResidualTest]) -> list[Finding]:
     ]
 
 
-def _from_influences(pulls: Sequence[Influence]) -> list[Finding]:
-    strong = [pull for pull in pulls if np.any(np.array([abs(pull.loss_change), pull.waste or 0]) > _LARGE_PULL)]
+def _from_influences(fit: Fit, compute: float, pulls: Sequence[Influence]) -> list[Finding]:
+    """A move of the loss within its own interval is no surprise."""
+    if not pulls:
+        return []
+    loss = fit.estimate(lambda surfaces: np.exp(frontier(fit, surfaces, np.array([compute]))[:, 0]))
+    down = min((loss.low or loss.value) / loss.value - 1, -_LARGE_LOSS_PULL)
+    up = max((loss.high or loss.value) / loss.value - 1, _LARGE_LOSS_PULL)
+    strong = [pull for pull in pulls if not down <= pull.loss_change <= up or (pull.waste or 0) > _LARGE_WASTE]
     if not strong:
         return []
     message = (

@@ -38,12 +38,12 @@ def about_laws(check: Check) -> list[Table | Facts]:
 
 def _backtests(check: Check) -> Table:
     distances = sorted({test.distance for test in check.backtests})
-    cells = {(test.law, test.distance): f"{test.error:5.1%} {test.coverage:4.0%}" for test in check.backtests}
+    cells = {(test.law, test.distance): f"{test.error:.1%} ({test.coverage:.0%})" for test in check.backtests}
     laws = dict.fromkeys(test.law for test in check.backtests)
     return Table(
         ("Forecast from", *(f"{format_times(distance)} below" for distance in distances)),
         [(law, *(cells.get((law, distance), "") for distance in distances)) for law in laws],
-        f"The largest runs, hidden: the error, and how many lay inside the {100 * check.fit.level:g}% interval.",
+        f"The largest runs, hidden: the error, and in brackets how many lay inside the {100 * check.fit.level:g}% interval.",
     )
 
 

@@ -90,7 +90,7 @@ def plan(workspace: Workspace, ask: Ask) -> dict[str, Any]:
 
 
 def evidence(workspace: Workspace, ask: Ask) -> dict[str, Any]:
-    answer, text = workspace.plan(ask.selection, ask.question), ""
+    answer, verdict, text = workspace.plan(ask.selection, ask.question), "", ""
     if ask.about == "forecast":
         charts = possible(answer, ["scaling", "isoflops", "plane", "excess"])
     elif ask.about == "tradeoffs":
@@ -105,13 +105,13 @@ def evidence(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     elif checked := workspace.check(ask.selection, ask.question):
         charts = [*possible(checked, ["backtest"]), *possible(answer, ["residuals", "allocation", "exponents"])]
         page = describe(checked)
-        text = html.body(page._replace(blocks=[])) + html.body(page._replace(findings=(), conclusion=""))
+        verdict, text = html.body(page._replace(blocks=[])), html.body(page._replace(findings=(), conclusion=""))
     else:
         charts, text = (
             [],
             f"<p>{escape(answer.fit.source)} comes without its runs, so it cannot be checked. Open your own.</p>",
         )
-    return {"charts": [_drawn(chart) for chart in charts], "html": text}
+    return {"charts": [_drawn(chart) for chart in charts], "verdict": verdict, "html": text}
 
 
 def run(workspace: Workspace, ask: Ask) -> dict[str, Any]:

@@ -40,6 +40,7 @@ class Selection(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     assume: Pairs = ()
     leave_out: tuple[Annotated[int, msgspec.Meta(ge=0, le=2**53)], ...] = ()
     all_rows: bool = False
+    mix: str | None = None
     decimal: str | None = None
     sheet: str | None = None
     law: str | None = None

@@ -129,6 +129,8 @@ def _written(name: str, value: Any) -> str:
 def _encoding(axis: Axis, layers: Sequence[Layer], also: tuple[str, ...]) -> dict[str, Any]:
     low, high = axis.span or _span(axis, layers, also)
     labels: dict[str, Any] = {"format": axis.form or "~g", "tickCount": 6}
+    if axis.form.startswith("+"):
+        labels["labelExpr"] = "datum.value ? datum.label : '0'"
     if axis.log:
         ticks = _log_ticks(low, high)
         names = [

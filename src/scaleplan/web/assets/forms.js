@@ -52,8 +52,9 @@ export function buildCorrections(selection, { headers, origins }, { choices }) {
   const pairs = (name, placeholder) => make("input", { name, placeholder, value: selection[name].map(writePair).join(", ") });
   const setting = (name, unset, values) => choice({ name, value: selection[name] ?? "" }, unset, values);
   const fields = [
-    ...COLUMNS.map((name) => [spaced(name), choice({ name, value: named[name] ?? "" }, origins[name] ? `${origins[name]} (found)` : "not found", headers)]),
+    ...COLUMNS.map((name) => [spaced(name), choice({ name, value: named[name] ?? "" }, origins[name] && !named[name] ? `${origins[name]} (found)` : "automatic", headers)]),
     ["Keep rows where", pairs("where", "dataset=c4")],
+    ["Pool runs across", setting("mix", "no column", headers)],
     ["Assume", pairs("assume", "context=2048")],
     ["Rows", setting("all_rows", "as audited", ["all are finished runs"])],
     ["Decimal mark", setting("decimal", "as found", [".", ","])],

@@ -86,11 +86,11 @@ function openTab() {
   updateEvidence(state.selection, state.question, state.tab);
 }
 
-async function showEvidence({ charts, html }) {
+async function showEvidence({ charts, verdict, html }) {
   $("panel").style.minHeight = `${$("panel").offsetHeight}px`; // or the page jumps while the charts are drawn
   clearCharts($("charts"));
   const figures = charts.map(() => $("charts").appendChild(make("figure")));
-  $("checks").innerHTML = html;
+  [$("verdict").innerHTML, $("checks").innerHTML] = [verdict, html];
   await Promise.all(charts.map((chart, place) => draw(figures[place], chart, showRun)));
   $("panel").style.minHeight = "";
 }
@@ -116,6 +116,11 @@ function showReading(reading) {
     $("reading").open = true;
     if (!reading.headers.length) complain(new Error(reading.problem));
   } else {
+    // The opening reserve of data is only an example, and must not be assumed for someone's own runs.
+    if (reading.headers.length && state.example) {
+      delete state.question.unique_tokens;
+      showQuestion(state.question);
+    }
     state.selection = candidate;
     refresh();
   }
@@ -168,7 +173,9 @@ function restore() {
 }
 
 function asked() {
-  state.question = readQuestion();
+  const question = readQuestion();
+  state.example &&= question.unique_tokens === state.question.unique_tokens;
+  state.question = question;
   refresh();
 }
 

@@ -1,7 +1,7 @@
 // Everything that the user has chosen. It lives in the link, so a link restores the page.
 
 const LISTS = ["column", "where", "assume", "leave_out"];
-export const SETTINGS = ["law", "method", "param_count", "all_rows", "decimal", "sheet"];
+export const SETTINGS = ["law", "method", "param_count", "all_rows", "mix", "decimal", "sheet"];
 
 export function freshSelection(source) {
   return { source, column: [], where: [], assume: [], leave_out: [] };
@@ -37,11 +37,10 @@ export function fromLink(hash, start) {
   for (const name of LISTS) selection[name] = link.getAll(name).map(name === "leave_out" ? Number : parsePair);
   for (const name of SETTINGS) if (link.has(name)) selection[name] = name === "all_rows" || link.get(name);
   const asked = [...link].filter(([name]) => Object.hasOwn(start.options, name));
-  // A reserve of data suits the opening example, but must not be assumed for someone's own runs.
-  const opening = selection.source === "given" ? { compute: "1e22" } : { compute: "1e22", unique_tokens: "300B" };
   return {
     selection,
-    question: asked.length ? Object.fromEntries(asked) : opening,
+    question: asked.length ? Object.fromEntries(asked) : { compute: "1e22", unique_tokens: "300B" },
+    example: !asked.length,
     size: link.get("size") ?? "7B",
     tab: link.get("tab") ?? "forecast",
   };

@@ -1,0 +1,76 @@
+"""The explorer's requests against a trivial one to the same server, and the report of a large table.
+
+python benchmarks/page.py
+"""
+
+import http.client
+import json
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sizes import simulated
+from studies import DATA, show
+
+import scaleplan
+
+
+def milliseconds(connection, path, bodies):
+    times = []
+    for body in bodies:
+        started = time.perf_counter()
+        connection.request("POST" if body else "GET", path, body and json.dumps(body))
+        response = connection.getresponse()
+        response.read()
+        times.append(time.perf_counter() - started)
+        assert response.status == 200
+    return 1000 * float(np.median(times))
+
+
+def requests(label, source):
+    command = [sys.executable, "-m", "scaleplan", "serve", "--no-browser", "--port", "0", source]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        connection = http.client.HTTPConnection(re.search(r"http://([^/]+)", server.stderr.readline())[1])
+
+        def asks(count, about="", **others):
+            """Each has its own budget, so none is answered from a cache."""
+            questions = (
+                {"compute": str(compute), "unique_tokens": "300B", **others}
+                for compute in np.geomspace(1e21, 1e23, count)
+            )
+            return [
+                {"selection": {"source": "given"}, "question": list(each.items()), "about": about} for each in questions
+            ]
+
+        trivial = milliseconds(connection, "/api/start", [None] * 300)
+        slide = milliseconds(connection, "/api/slide", asks(300, params="7B"))
+        plan, charts = (
+            milliseconds(connection, "/api/plan", asks(21)),
+            milliseconds(connection, "/api/evidence", asks(5, "forecast")),
+        )
+        show(label, trivial, slide, f"{slide / trivial:.1f}x", plan, charts)
+        server.send_signal(signal.SIGINT)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        large = Path(folder) / "large.csv"
+        pl.DataFrame(simulated(100_000)).write_csv(large)
+        show("Milliseconds", "trivial", "slider", "ratio", "whole plan", "four charts")
+        for label, source in (
+            ("A preset", "preset:chinchilla"),
+            ("Chinchilla's runs", DATA / "chinchilla.csv"),
+            ("100,000 simulated rows", large),
+        ):
+            requests(label, source)
+        show("The report", "seconds", "MB")
+        for label, source in (("Chinchilla's runs", DATA / "chinchilla.csv"), ("100,000 simulated rows", large)):
+            started = time.perf_counter()
+            size = len(scaleplan.report(source, compute=1e23).html().encode())
+            show(label, time.perf_counter() - started, size / 1e6)

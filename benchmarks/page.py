@@ -1,4 +1,4 @@
-"""The explorer's requests against a trivial one to the same server, and the report of a large table.
+"""The explorer's requests against a trivial one to the same server (an asset that is not there), and the report.
 
 python benchmarks/page.py
 """
@@ -21,7 +21,7 @@ from studies import DATA, show
 import scaleplan
 
 
-def milliseconds(connection, path, bodies):
+def milliseconds(connection, path, bodies, status=200):
     times = []
     for body in bodies:
         started = time.perf_counter()
@@ -29,7 +29,7 @@ def milliseconds(connection, path, bodies):
         response = connection.getresponse()
         response.read()
         times.append(time.perf_counter() - started)
-        assert response.status == 200
+        assert response.status == status
     return 1000 * float(np.median(times))
 
 
@@ -48,7 +48,7 @@ def requests(label, source):
                 {"selection": {"source": "given"}, "question": list(each.items()), "about": about} for each in questions
             ]
 
-        trivial = milliseconds(connection, "/api/start", [None] * 300)
+        trivial = milliseconds(connection, "/assets/nothing", [None] * 300, 404)
         slide = milliseconds(connection, "/api/slide", asks(300, params="7B"))
         plan, charts = (
             milliseconds(connection, "/api/plan", asks(21)),

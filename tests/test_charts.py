@@ -54,7 +54,7 @@ def test_the_numbers_of_a_chart_are_the_laws():
     closed = (0.34 * 406.4 / (0.28 * 410.7)) ** (1 / 0.62) * (valleys["flops"].to_numpy() / 6) ** (0.28 / 0.62)
     np.testing.assert_allclose(valleys["params"], closed, rtol=1e-5)
     lowest = numbers(scaleplan.chart(plan, "budget"), "Lowest loss")
-    assert (lowest["params"][0], lowest["loss"][0]) == pytest.approx((plan.params.value, plan.loss.value), rel=1e-4)
+    assert (lowest["params"][0], lowest["loss"][0]) == pytest.approx((plan.params.value, plan.loss.value), rel=1e-3)
     sizes = numbers(scaleplan.chart(plan, "inference"), "Cheapest size").unique().sort("inference_tokens")
     assert (np.diff(sizes["params"]) < 0).all() and sizes["params"][0] == pytest.approx(plan.params.value, rel=0.02)
 

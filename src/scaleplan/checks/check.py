@@ -22,6 +22,7 @@ from scaleplan.result import Result
 DEFAULT_REACH = 30.0
 """Without a stated target, the checks look this many times beyond the largest run."""
 
+_MOST_ROWS = 3000  # the checks refit some fifty times, and more rows than this tell them nothing new
 _POOR_ERROR = 0.03
 _USELESS_ERROR = 0.1
 _LARGE_PATTERN = 0.01
@@ -60,6 +61,7 @@ def check_fit(fit: Fit, recipe: Recipe, compute: float | None) -> Check:
         raise InputError(f"{fit.source} has no runs to check. Give a table of runs, or a fit that was saved from one.")
     largest, competing = float(run_scales(fit, sample).max()), rivals(fit, recipe)
     compute = compute or DEFAULT_REACH * largest
+    sample = sample.thinned(_MOST_ROWS)
     backtests, tests = backtest(fit, sample, competing), residual_tests(sample, fit.law, recipe.seed)
     has_target = splits_budget(fit) or len(fit.law.inputs) == 1
     pulls = influences(fit, sample, competing[0], compute) if has_target else []

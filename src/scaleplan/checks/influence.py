@@ -30,6 +30,8 @@ class Influence:
 
 
 def influences(fit: Fit, sample: Sample, own: Rival, compute: float) -> list[Influence]:
+    if sample is not fit.sample:
+        fit = own.fit(fit, sample, draws=0)  # so that only the one run differs
     batched = own.recipe.method in MISFITS
     groups = sample.runs if sample.run_count > 2 else np.arange(len(sample))
     suspects = _suspects(fit, sample, groups, _MOST_BATCHED if batched else _MOST_REFITS)

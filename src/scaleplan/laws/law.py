@@ -97,7 +97,9 @@ class _InOrder:
     names: tuple[str, ...]
 
     def __call__(self, *values: Floats) -> Any:
-        views = (np.broadcast_to(value, np.shape(value)) for value in values)
+        views = [np.asarray(value).view() for value in values]
+        for view in views:
+            view.setflags(write=False)
         try:
             return self.function(**dict(zip(self.names, views, strict=True)))
         except Exception as error:

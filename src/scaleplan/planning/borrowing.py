@@ -33,8 +33,10 @@ def with_borrowed(forecaster: "Forecaster", part: "Part", size: Floats, tokens: 
     log_loss = forecaster.own(part, *run, experts) + effects[0]
     if len(log_loss) == 1:
         return np.asarray(log_loss)
-    if "repeats" in borrowed:
-        worn, fresh = (forecaster.own("centre", *each, experts)[0] for each in (run, (size, tokens)))
+    if "repeats" in borrowed and np.any(tokens > (unique or np.inf)):
+        worn, fresh = forecaster.own("centre", np.append(run[0], size), np.append(run[1], tokens), experts).reshape(
+            2, -1
+        )
         effects[1] = worn - fresh
         if "tokens" in borrowed:
             effects[1] += _routing(run[0], run[1], experts) - _routing(run[0], tokens, experts)

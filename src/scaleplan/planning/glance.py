@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scaleplan.arrays import Floats
-from scaleplan.estimate import Estimate
+from scaleplan.estimate import Estimate, summarise
 from scaleplan.fitting.fit import Fit
 from scaleplan.planning.outlook import Forecaster
 from scaleplan.planning.plan import Plan
@@ -14,8 +14,7 @@ from scaleplan.planning.question import Question
 from scaleplan.planning.search import refined
 
 _ROOM = 6.0  # the curve reaches at least this factor to either side of the best size
-_SEARCHED = np.linspace(-7, 7, 57)  # e-folds about 20 tokens per parameter
-_DRAWN = 49
+_SEARCHED = np.linspace(-7, 7, 113)  # e-folds about 20 tokens per parameter
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,32 +44,31 @@ def glance(
     """The curve covers the valley, `params`, and any sizes in `including`."""
     forecaster = Forecaster(fit, Question(compute=compute, unique_tokens=unique_tokens))
 
-    def tokens(size: Floats | float) -> Floats:
-        return compute / fit.flops_rule.per_token(size)
-
-    def log_loss(size: Floats) -> Floats:
-        return forecaster.log_loss("centre", size, tokens(size), forecaster.usual_experts).ravel()
-
-    def bottom(size: Floats, values: Floats) -> tuple[float, float]:
-        place, value = refined(np.log(size)[:, None], values[None, :, None], values.argmin().reshape(1, 1))
-        return float(np.exp(place[0, 0])), float(np.exp(value[0, 0]))
-
+    # One evaluation serves the search, the curve and the chosen size.
     searched = np.sqrt(compute / 120) * np.exp(_SEARCHED)
-    roughly = bottom(searched, log_loss(searched))[0]
-    covered = [*including, params, roughly / _ROOM, roughly * _ROOM]
-    sizes, near = np.geomspace(min(covered), max(covered), _DRAWN), roughly * np.exp(np.linspace(-0.1, 0.1, 9))
-    curve, close = np.split(log_loss(np.concatenate([sizes, near])), [_DRAWN])
-    spent = float(tokens(params))
+    sizes = np.concatenate([searched, including, [params]])
+    tokens, experts = compute / fit.flops_rule.per_token(sizes), forecaster.usual_experts
+    log_loss = forecaster.log_loss("centre", sizes, tokens, experts)[0]
+    on_grid = log_loss[None, : len(searched), None]
+    best_params, best_loss = (
+        np.exp(refined(np.log(searched)[:, None], on_grid, on_grid.argmin(axis=1))).ravel().tolist()
+    )
+    covered = [*including, params, best_params / _ROOM, best_params * _ROOM]
+    drawn = np.argsort(sizes)
+    drawn = drawn[(sizes[drawn] >= min(covered)) & (sizes[drawn] <= max(covered))]
+    runs = np.exp(forecaster.log_loss("new_runs", sizes[-1:], tokens[-1:], experts)[:, 0]) if fit.draws else None
+    spent = float(tokens[-1])
     return Glance(
         compute,
         params,
         spent,
         spent / unique_tokens if unique_tokens else None,
-        forecaster.predict(params, spent, forecaster.usual_experts),
-        *bottom(near, close),
-        sizes,
-        tokens(sizes) / sizes,
-        np.exp(curve),
+        summarise(np.exp(log_loss[-1]), runs, fit.level),
+        best_params,
+        best_loss,
+        sizes[drawn],
+        tokens[drawn] / sizes[drawn],
+        np.exp(log_loss[drawn]),
     )
 
 

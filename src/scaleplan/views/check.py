@@ -43,7 +43,7 @@ def _backtests(check: Check) -> Table:
     return Table(
         ("Forecast from", *(f"{format_times(distance)} below" for distance in distances)),
         [(law, *(cells.get((law, distance), "") for distance in distances)) for law in laws],
-        f"The largest runs, hidden: the error, and in brackets how many lay inside the {100 * check.fit.level:g}% interval.",
+        f"Largest runs hidden: the error, and in brackets the share inside the {100 * check.fit.level:g}% interval.",
     )
 
 

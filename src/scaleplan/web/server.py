@@ -58,6 +58,8 @@ def application(workspace: Workspace) -> ASGIApp:
         if (work := answers.ANSWERS.get(request.path_params["name"])) is None:
             return Response("There is no such question.", 404)
         ask = msgspec.json.decode(await _body(request, _MOST_REQUEST_BYTES), type=answers.Ask)
+        if work is answers.slide and ask.selection == workspace.latest:
+            return _json(work(workspace, ask))  # quicker than the trip to a thread
         # Off the event loop, so that a long fit holds up nothing else.
         return _json(await run_in_threadpool(work, workspace, ask))
 

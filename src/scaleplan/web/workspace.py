@@ -67,7 +67,9 @@ class Workspace:
         if given or keywords:
             given = given if given or "coefficients" in keywords else [DEFAULT_SOURCE]
             self.sources = {GIVEN: Source(given, given, keywords), **self.sources}
-        self.loaded = lru_cache(8)(self._load)
+        self._loaded = lru_cache(8)(self._load)
+        self.latest: Selection | None = None
+        """The selection that was last asked for and has its fit ready."""
         self.plan = lru_cache(8)(self._plan)
         self.check = lru_cache(8)(self._check)
 
@@ -114,6 +116,10 @@ class Workspace:
         else:
             sheets = load(list(source.paths), Options(sheet=self.keywords(selection).get("sheet")))
         return list(dict.fromkeys(header for sheet in sheets for header in sheet.table.columns))
+
+    def loaded(self, selection: Selection) -> tuple[Runs | None, Fit]:
+        found, self.latest = self._loaded(selection), selection
+        return found
 
     def _load(self, selection: Selection) -> tuple[Runs | None, Fit]:
         source, keywords = self.source(selection.source), self.keywords(selection)

@@ -15,6 +15,14 @@ INK = "currentColor"
 DASHES = ([1, 0], [7, 3], [2, 3], [9, 3, 2, 3], [4, 4])
 
 _MOST_TICKS = 8
+_TICK_STEPS = (
+    [n / 10 for n in range(10, 100)],
+    [n / 2 for n in range(2, 20)],
+    [1, 1.5, 2, 3, 5, 7],
+    [1, 2, 5],
+    [1, 3],
+    [1],
+)
 
 Columns = Mapping[str, Any]
 """Arrays of one length, or single values that all the rows share."""
@@ -159,7 +167,7 @@ def _log_ticks(low: float, high: float) -> list[float]:
     """The finest round values of which there are not too many."""
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     ticks: list[float] = []
-    for steps in (np.arange(10, 100) / 10, np.arange(2, 20) / 2, (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
+    for steps in _TICK_STEPS[0 if high < 2 * low else 2 if high < 1e3 * low else 4 :]:
         ticks = [tick for power in powers for step in steps if low <= (tick := float(f"{step}e{power}")) <= high]
         if len(ticks) <= _MOST_TICKS:
             break

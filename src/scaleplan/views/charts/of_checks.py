@@ -15,7 +15,7 @@ from scaleplan.views.charts.drawing import Chart
 from scaleplan.views.charts.marks import BLUE, DASHES, HUES, Axis, band, dots, guide, label, line, marker
 from scaleplan.views.charts.of_fit import SIZE, scale_axis
 
-_MOST_PROFILES = 12
+_MOST_PROFILES = 9
 
 
 def backtest(check: Check) -> Chart:
@@ -49,7 +49,7 @@ def backtest(check: Check) -> Chart:
 
 
 def valleys(result: IsoFlop) -> Chart:
-    profiles = result.profiles[:: -(-len(result.profiles) // _MOST_PROFILES) or 1]
+    profiles = sorted(result.profiles, key=lambda profile: -len(profile.rows))[:_MOST_PROFILES]
     if not profiles:
         raise InputError("No three sizes share a budget, so there are no profiles to chart.")
     layers, ceiling = [], 0.0
@@ -74,11 +74,11 @@ def valleys(result: IsoFlop) -> Chart:
             "loss": [profile.loss or 0 for profile in found],
         }
         names = [format_quantity(profile.compute, 2) for profile in found]
-        layers += [marker("Valleys", bottoms, size=90), label({**bottoms, "text": names}, align="right", dx=-8, dy=9)]
+        layers += [marker("Valleys", bottoms, size=90), label({**bottoms, "text": names}, dy=13)]
     floor = float(result.sample.loss.min())
     return Chart(
         "IsoFLOP profiles",
-        "Measured runs that share a budget of FLOPs, and the bottom of each valley.",
+        "Measured runs that share a budget of FLOPs, and the bottom of each valley, for the fullest budgets.",
         "A valley needs sizes on both sides of it. A line through the valleys of small budgets can mislead.",
         SIZE,
         Axis("loss", "Loss", span=(0.97 * floor, 1.1 * ceiling)),

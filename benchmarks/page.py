@@ -38,18 +38,17 @@ def requests(label, source):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         connection = http.client.HTTPConnection(re.search(r"http://([^/]+)", server.stderr.readline())[1])
 
-        def asks(count, about="", **others):
+        def asks(count, about=""):
             """Each has its own budget, so none is answered from a cache."""
             questions = (
-                {"compute": str(compute), "unique_tokens": "300B", **others}
-                for compute in np.geomspace(1e21, 1e23, count)
+                {"compute": str(compute), "unique_tokens": "300B"} for compute in np.geomspace(1e21, 1e23, count)
             )
             return [
                 {"selection": {"source": "given"}, "question": list(each.items()), "about": about} for each in questions
             ]
 
         trivial = milliseconds(connection, "/assets/nothing", [None] * 300, 404)
-        slide = milliseconds(connection, "/api/slide", asks(300, params="7B"))
+        slide = milliseconds(connection, "/api/slide", asks(300, "7B"))
         plan, charts = (
             milliseconds(connection, "/api/plan", asks(21)),
             milliseconds(connection, "/api/evidence", asks(5, "forecast")),

@@ -125,3 +125,37 @@ def test_the_report_of_a_large_table_stays_small():
     runs = grid(sizes=np.geomspace(2e7, 1e9, 400), ratios=np.geomspace(5, 80, 250))
     html = scaleplan.report(runs, compute=1e23).html()
     assert "1,500 of the 100,000 rows" in html and len(html.encode()) < 5e6
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        {"context": 32768, "params": "7B"},
+        {"experts": "1,8,64", "max_memory": "160GB"},
+        {"max_tokens": "300B"},
+        {"losses": "loss=1,loss_code=1"},
+    ],
+)
+def test_the_charts_of_a_plan_are_of_that_very_plan(question):
+    runs = grid()
+    plan = scaleplan.plan({**runs, "loss_code": 0.6 * runs["loss"]}, compute=1e23, draws=0, **question)
+    chosen = numbers(scaleplan.chart(plan, "budget"), "Plan")
+    assert (chosen["tokens"][0], chosen["loss"][0]) == pytest.approx((plan.tokens.value, plan.loss.value), rel=1e-6)
+    cheapest = numbers(scaleplan.chart(plan, "inference"), "Cheapest size")
+    assert cheapest["tokens"].max() <= (plan.question.max_tokens or np.inf) * (1 + 1e-9)
+
+
+def test_a_forecast_is_on_its_chart():
+    forecast = scaleplan.predict("example:simulated", params="700B", tokens="15T")
+    chart = scaleplan.chart(forecast)
+    assert numbers(chart, "This run").select("flops", "loss").row(0) == pytest.approx((6.3e25, forecast.loss.value))
+    assert numbers(chart, "Forecast")["flops"].max() > 6.3e25
+
+
+def test_the_report_of_runs_with_one_token_count_measures_reach_in_flops(data):
+    where = {"in_notebook_fit": 1, "router_type": ["Dense", "S-Base"]}
+    made = scaleplan.report(
+        data / "clark_moe_routing.csv", where=where, assume={"tokens": "130B"}, compute=1e20, experts=8, draws=100
+    )
+    assert "far-extrapolation" not in [finding.code for finding in made.check.findings]
+    assert "1e20 FLOPs" in str(made.check) and "Residuals" in made.html()

@@ -142,18 +142,19 @@ def test_a_dropped_file_is_read(page, address, tmp_path):
         "drop",
         {"dataTransfer": page.evaluate_handle(script, write_csv(tmp_path / "a.csv", grid()).read_text())},
     )
-    expect(page.locator("#command")).to_contain_text("dropped.csv")
+    expect(page.locator("#command")).to_have_text("scaleplan plan dropped.csv --compute 1e22")
 
 
 def test_a_bad_upload_or_question_shows_its_cause_and_keeps_the_page(page, address, tmp_path):
     (tmp_path / "empty.csv").write_text("")
     open_with(page, address, tmp_path / "empty.csv")
-    expect(page.locator("#problem")).to_contain_text(re.compile(r"^empty\.csv"))
+    expect(page.locator("#reading-problem")).to_contain_text(re.compile(r"^empty\.csv"))
     expect(page.locator("#title")).to_have_text("Train 9.06B parameters on 184B tokens")
     expect(page.locator("#source")).to_have_value("preset:chinchilla-replication")
     enter(page, "#compute", "lots")
     expect(page.locator("#problem")).to_contain_text("'lots'")
-    expect(page.locator("#plan")).to_have_class(re.compile("outdated"))
+    for part in ("plan", "explorer"):
+        expect(page.locator(f"#{part}")).to_have_class(re.compile("outdated"))
     enter(page, "#compute", "1e21")
     expect(page.locator("#problem")).to_be_hidden()
 

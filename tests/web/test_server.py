@@ -98,9 +98,7 @@ def test_a_running_fit_does_not_block_the_page(serving, tmp_path):
         while not (tmp_path / "seen").exists():
             fitting.join(0.02)
             assert fitting.is_alive()
-        status, _ = send(
-            address, "/api/slide", {"selection": PRESET, "question": [["compute", "1e22"], ["params", "7B"]]}
-        )
+        status, _ = send(address, "/api/slide", {"selection": PRESET, "question": [["compute", "1e22"]], "about": "7B"})
         assert status == 200 and fitting.is_alive()
         gate.unlink()
         fitting.join()
@@ -112,3 +110,11 @@ def test_a_missing_source_and_a_taken_port_are_named(command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         code, _, error = command("serve", "--port", taken.getsockname()[1], "--no-browser")
     assert code == 2 and "--port" in error
+
+
+def test_a_filter_on_the_page_replaces_the_one_that_it_started_with(serving, tmp_path):
+    first, second = grid(), grid(sizes=[2e7, 1e8, 1e9])
+    runs = {name: [*first[name], *second[name]] for name in first} | {"dataset": ["a"] * 35 + ["b"] * 15}
+    with serving(write_csv(tmp_path / "runs.csv", runs), "--where", "dataset=a") as address:
+        text = send(address, "/api/reading", {"selection": {"source": "given", "where": [["dataset", "b"]]}})[1]
+    assert json.loads(text)["title"].startswith("15 usable runs")

@@ -72,5 +72,5 @@ def _rehearsal(answer: Plan) -> Plan | None:
     if reach >= _WORTH_REHEARSING:
         compute = answer.costs["compute"] * min(1 / math.sqrt(reach), max(_MOST_REHEARSED, 2 / reach))
         with suppress(InputError):
-            return plan(answer.fit, compute=compute, unique_tokens=answer.question.unique_tokens, at=answer.question.at)
+            return plan(answer.fits if answer.losses else answer.fit, compute=compute, **answer.model_and_data())
     return None

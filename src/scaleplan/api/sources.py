@@ -51,12 +51,18 @@ def _read(source: Any, reading: Mapping[str, Any]) -> "Runs":
         raise InputError(
             f"{getattr(source, 'source', source)} is a fit, but this needs the runs themselves. Give a table."
         )
-    if name := _named(source, "example"):
-        shipped = {path.stem: path for path in EXAMPLES.glob("*.csv")}
-        if name not in shipped:
-            raise unknown("example", name, shipped)
-        return replace(reader.read_runs(shipped[name], **reading), source=source)
+    if shipped := example_path(source):
+        return replace(reader.read_runs(shipped, **reading), source=source)
     return reader.read_runs(source, **reading)
+
+
+def example_path(source: Any) -> Path | None:
+    if not (name := _named(source, "example")):
+        return None
+    shipped = {path.stem: path for path in EXAMPLES.glob("*.csv")}
+    if name not in shipped:
+        raise unknown("example", name, shipped)
+    return shipped[name]
 
 
 def runs_and_recipe(source: Any, options: Mapping[str, Any], **reading: Any) -> tuple["Runs", Recipe]:

@@ -19,8 +19,16 @@ def splits_budget(fit: Fit) -> bool:
     return size_input(fit.law) is not None and "tokens" in fit.law.inputs
 
 
+def scale_unit(fit: Fit) -> str:
+    """What `run_scales` counts."""
+    spends = size_input(fit.law) and "tokens" in (*fit.law.inputs, *fit.law.settings)
+    return "FLOPs" if spends or fit.law.inputs == ("flops",) else fit.law.inputs[0]
+
+
 def run_scales(fit: Fit, sample: Sample) -> Floats:
     """Each row's training FLOPs, or the law's first input where it has no such thing."""
+    if (size := size_input(fit.law)) and (tokens := fit.law.settings.get("tokens")):
+        return fit.flops_rule.per_token(sample.points[size]) * tokens
     return next(iter(scales(sample.points, fit.flops_rule).values()))
 
 

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from scaleplan.planning.comparisons import Candidate, Proposal, Smaller
     from scaleplan.planning.losses import Loss
 
+_OF_MODEL_AND_DATA = {"unique_tokens", "max_tokens", "max_epochs", "losses", "at", "context", "vocab", "kv_heads"}
+_OF_MODEL_AND_DATA |= {"expert_share", "expert_overhead"}
+
 
 @dataclass(frozen=True, eq=False)
 class Plan(Result):
@@ -64,6 +67,11 @@ class Plan(Result):
     smaller: "tuple[Smaller, ...]" = ()
     candidates: "tuple[Candidate, ...]" = ()
     losses: "dict[str, Loss] | None" = None
+
+    def model_and_data(self) -> dict[str, Any]:
+        """The options that say what is trained and on what, for asking about the same kind of model elsewhere."""
+        kept = {name: value for name, value in self.question.stated.items() if name in _OF_MODEL_AND_DATA}
+        return kept | ({"experts": [self.experts]} if self.candidates or self.question.experts else {})
 
     def save(self, path: PathLike) -> None:
         """Write plain JSON, fits included, that `scaleplan.load_plan` turns back into the same plan."""

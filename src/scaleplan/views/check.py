@@ -1,7 +1,7 @@
 """The checks of a fit, ending in the verdict."""
 
 from scaleplan.checks.check import Check
-from scaleplan.checks.optima import splits_budget
+from scaleplan.checks.optima import scale_unit, splits_budget
 from scaleplan.finding import cite_rows
 from scaleplan.quantities import format_quantity, format_times
 from scaleplan.views.page import Facts, Page, Table
@@ -15,7 +15,7 @@ _VERDICTS = {
 
 
 def describe(check: Check) -> Page:
-    unit = "FLOPs" if splits_budget(check.fit) or check.fit.law.inputs == ("flops",) else check.fit.law.inputs[0]
+    unit = scale_unit(check.fit)
     return Page(
         f"Can this fit be trusted at {format_quantity(check.compute, 2)} {unit}?",
         [Facts(basis(check.fit)), *about_forecasts(check), *about_laws(check)],

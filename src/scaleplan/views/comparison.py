@@ -1,7 +1,7 @@
 """Recipes compared at the target scale."""
 
 from scaleplan.checks.comparison import MULTIPLIER_LIMIT, Comparison, Contender
-from scaleplan.checks.optima import splits_budget
+from scaleplan.checks.optima import scale_unit
 from scaleplan.quantities import format_quantity
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import METHOD_NAMES, chance
@@ -11,7 +11,7 @@ _LIKELY = 0.9
 
 def describe(comparison: Comparison) -> Page:
     fit, baseline, main = comparison.fits[comparison.baseline], comparison.baseline, comparison.outcomes[0]
-    unit = "FLOPs" if splits_budget(fit) or fit.law.inputs == ("flops",) else fit.law.inputs[0]
+    unit = scale_unit(fit)
     target = f"{format_quantity(comparison.compute, 2)} {unit}"
     rows = [
         (

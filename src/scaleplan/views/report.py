@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scaleplan.checks.check import Check
+from scaleplan.errors import InputError
 from scaleplan.files import PathLike, write_atomically
 from scaleplan.planning.plan import Plan
 from scaleplan.quantities import format_quantity
@@ -42,6 +43,8 @@ class Report(Result):
         return _document(self)
 
     def save(self, path: PathLike) -> None:
+        if Path(path).suffix.lower() not in (".html", ".htm", ""):
+            raise InputError(f"A report is HTML, so end {path} with .html. For a PDF, print it from a browser.")
         write_atomically(path, self.html().encode(errors="backslashreplace"))
 
     def public(self) -> dict[str, Any]:
@@ -49,7 +52,20 @@ class Report(Result):
 
 
 def describe(report: Report) -> Page:
-    return page_of(report.plan)._replace(conclusion=page_of(report.check).conclusion if report.check else "")
+    verdict = _verdict(report)
+    return page_of(report.plan)._replace(
+        findings=(*report.plan.findings, *verdict.findings), conclusion=verdict.conclusion
+    )
+
+
+def _verdict(report: Report) -> Page:
+    """The checks' verdict, with the warnings that the plan has not already given."""
+    plan, check = report.plan, report.check
+    if check is None:
+        return Page("", [])
+    doubts = [found for found in check.findings if found not in plan.findings and found.severity == "warning"]
+    only = f" Of the losses, only {plan.fit.columns.get('loss', 'the first')} was checked." * (len(plan.fits) > 1)
+    return Page("", [], doubts, page_of(check).conclusion + only)
 
 
 def _document(report: Report) -> str:
@@ -64,12 +80,7 @@ def _document(report: Report) -> str:
         "How uncertain the allocation is": _uncertainty(plan, check) if check else _NO_RUNS,
         "What to verify next": f"<ol>{''.join(f'<li>{escape(step)}</li>' for step in _next_steps(report))}</ol>",
     }
-    verdict = ""
-    if check:
-        doubts = [
-            finding for finding in check.findings if finding not in plan.findings and finding.severity == "warning"
-        ]
-        verdict = html.body(Page("", [], doubts, page_of(check).conclusion))
+    verdict = html.body(_verdict(report))
     style = "".join((ASSETS / name).read_text(encoding="utf-8") for name in ("base.css", "report.css"))
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
@@ -89,6 +100,8 @@ def _figures(charts: list[Chart]) -> str:
         above, below = caption(chart.title, chart.answers, chart.cannot)
         return f"<figure>{above}{chart.svg(width=450, height=320, framed=False)}{below}</figure>"
 
+    if not charts:
+        return '<p class="quiet">These charts need runs that vary both size and tokens.</p>'
     return f'<div class="charts">{"".join(map(figure, charts))}</div>'
 
 

@@ -17,8 +17,9 @@ from scaleplan.costs.setup import Setup
 from scaleplan.errors import InputError
 from scaleplan.fitting.methods import METHODS
 from scaleplan.laws import LAWS
-from scaleplan.planning.glance import glance
-from scaleplan.planning.question import OPTIONS, Question
+from scaleplan.planning.glance import glance, glance_at
+from scaleplan.planning.outlook import Outlook
+from scaleplan.planning.question import OPTIONS, Question, question_from
 from scaleplan.quantities import format_quantity
 from scaleplan.views import describe, html
 from scaleplan.views.charts import of_plan, possible
@@ -35,7 +36,7 @@ class Ask(msgspec.Struct, forbid_unknown_fields=True):
     selection: Selection
     question: Pairs = ()
     about: str = ""
-    """A tab's name, or a row's number."""
+    """A size, a tab's name, or a row's number."""
 
 
 def start(workspace: Workspace) -> dict[str, Any]:
@@ -58,24 +59,42 @@ def start(workspace: Workspace) -> dict[str, Any]:
 
 def reading(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     """How the table was read. A table that cannot be fitted yet still gives its headers, to put that right with."""
-    headers = workspace.headers(ask.selection)
+    headers: list[str] = []
     try:
+        headers = workspace.headers(ask.selection)
         runs, fit = workspace.loaded(ask.selection)
     except InputError as error:
         return {"headers": headers, "origins": {}, "problem": workspace.as_named(str(error))}
     page = describe(fit if runs is None else runs)
-    return {"headers": headers, "origins": fit.columns, "title": page.title, "html": html.body(page)}
+    return {
+        "headers": headers,
+        "origins": fit.columns,
+        "where": workspace.keywords(Selection(ask.selection.source)).get("where", {}),
+        "title": page.title,
+        "html": html.body(page),
+    }
+
+
+def is_plain(ask: Ask) -> bool:
+    """Whether the question states its training compute and little else, so that a glance need not wait for a plan."""
+    return {"compute"} <= dict(ask.question).keys() <= {"compute", "unique_tokens"}
 
 
 def slide(workspace: Workspace, ask: Ask) -> dict[str, Any]:
-    fit, asked = workspace.loaded(ask.selection)[1], {name: amount(value, name) for name, value in ask.question}
-    if not {"compute", "params"} <= asked.keys():
-        raise InputError("The explorer needs a budget and a size.")
-    seen = glance(fit, asked["compute"], asked["params"], asked.get("unique_tokens"), _SLIDER_SIZES)
+    fit, size = workspace.loaded(ask.selection)[1], amount(ask.about, "The size")
+    outlook = Outlook({"loss": fit}, question_from(dict(ask.question))) if is_plain(ask) else None
+    if outlook and outlook.question.compute and len(outlook.experts) == 1:
+        question, seen = (
+            outlook.question,
+            glance(outlook, outlook.question.compute, outlook.experts[0], size, _SLIDER_SIZES),
+        )
+    else:
+        answer = workspace.plan(ask.selection, ask.question)
+        question, seen = answer.question, glance_at(answer, size, _SLIDER_SIZES)
     return {
         "tiles": glance_tiles(seen, fit.level),
         "chart": _drawn(of_plan.budget(seen, "Your size")),
-        "values": asked,
+        "values": {"size": size, "compute": seen.compute, "unique_tokens": question.unique_tokens},
         "range": seen.sizes[[0, -1]].tolist(),
     }
 
@@ -84,7 +103,6 @@ def plan(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     answer = workspace.plan(ask.selection, ask.question)
     return {
         **decide(answer)._asdict(),
-        "compute": answer.costs["compute"],
         "command": workspace.command("plan", ask.selection, ask.question),
     }
 

@@ -1,5 +1,6 @@
 """The routes, and the server around them."""
 
+import signal
 import socket
 import sys
 import tempfile
@@ -58,7 +59,7 @@ def application(workspace: Workspace) -> ASGIApp:
         if (work := answers.ANSWERS.get(request.path_params["name"])) is None:
             return Response("There is no such question.", 404)
         ask = msgspec.json.decode(await _body(request, _MOST_REQUEST_BYTES), type=answers.Ask)
-        if work is answers.slide and ask.selection == workspace.latest:
+        if work is answers.slide and answers.is_plain(ask) and ask.selection == workspace.latest:
             return _json(work(workspace, ask))  # quicker than the trip to a thread
         # Off the event loop, so that a long fit holds up nothing else.
         return _json(await run_in_threadpool(work, workspace, ask))
@@ -90,6 +91,7 @@ def serve(source: Sequence[str], keywords: Mapping[str, Any], *, port: int | Non
             if browser:
                 Thread(target=webbrowser.open, args=[address], daemon=True).start()
             config = uvicorn.Config(application(workspace), lifespan="off", ws="none", log_level="warning")
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the uploads are removed then too
             with suppress(KeyboardInterrupt):
                 uvicorn.Server(config).run([listener])
 

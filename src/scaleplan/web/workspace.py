@@ -13,7 +13,7 @@ import msgspec
 from scaleplan.api.checking import check_if_possible
 from scaleplan.api.commands import command_line
 from scaleplan.api.planning import plan
-from scaleplan.api.sources import EXAMPLES, as_fit, audited_fit, is_fit, runs_and_recipe
+from scaleplan.api.sources import EXAMPLES, as_fit, audited_fit, example_path, is_fit, runs_and_recipe
 from scaleplan.checks.check import Check
 from scaleplan.costs.hardware import shipped
 from scaleplan.errors import InputError, unknown
@@ -92,13 +92,17 @@ class Workspace:
         return re.sub(re.escape(str(self.folder)) + r"[/\\]\w{16}[/\\]", "", text)
 
     def keywords(self, selection: Selection) -> dict[str, Any]:
-        """The page's choices, on top of those that the server was started with."""
+        """The page's choices, which replace those that the server was started with, column by column."""
         keywords, chosen = dict(self.source(selection.source).keywords), msgspec.structs.asdict(selection)
-        where = {name: list(values) for name, values in keywords.get("where", {}).items()}
+        where: dict[str, list[str]] = {}
         for name, value in selection.where:
             where.setdefault(name, []).append(value)
         chosen |= {name: {**keywords.get(name, {}), **dict(chosen[name])} for name in ("column", "assume")}
-        chosen |= {"where": where, "leave_out": [*keywords.get("leave_out", ()), *selection.leave_out], "source": None}
+        chosen |= {
+            "where": {**keywords.get("where", {}), **where},
+            "leave_out": [*keywords.get("leave_out", ()), *selection.leave_out],
+            "source": None,
+        }
         return keywords | {name: value for name, value in chosen.items() if value}
 
     def command(self, name: str, selection: Selection, question: Pairs) -> str:
@@ -109,12 +113,12 @@ class Workspace:
         source = self.source(selection.source)
         if not source.has_runs:
             return []
-        if source.paths[0].startswith("example:") or source.paths == ["-"]:
-            sheets = (
-                provenance.sheets if (runs := self.loaded(selection)[0]) and (provenance := runs.provenance) else ()
-            )
+        if source.paths == ["-"]:  # which can be read only once
+            provenance = (runs := self.loaded(selection)[0]) and runs.provenance
+            sheets = provenance.sheets if provenance else ()
         else:
-            sheets = load(list(source.paths), Options(sheet=self.keywords(selection).get("sheet")))
+            paths = [example_path(path) or path for path in source.paths]
+            sheets = load(paths, Options(sheet=self.keywords(selection).get("sheet")))
         return list(dict.fromkeys(header for sheet in sheets for header in sheet.table.columns))
 
     def loaded(self, selection: Selection) -> tuple[Runs | None, Fit]:

@@ -10,8 +10,11 @@ from scaleplan.checks.isoflop import IsoFlop
 from scaleplan.errors import InputError, unknown
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.forecast import Forecast
+from scaleplan.fitting.points import resolve_points
+from scaleplan.fitting.reach import scales
 from scaleplan.planning.frontier import Frontier
 from scaleplan.planning.glance import glance_at
+from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
 from scaleplan.result import Result
 from scaleplan.views.charts import of_checks, of_fit, of_plan
@@ -25,11 +28,17 @@ def catalogue(result: Result) -> dict[str, Callable[[], Chart]]:
     if isinstance(reported := getattr(result, "plan", None), Plan):
         return catalogue(reported)
     own: dict[str, Callable[[], Chart]] = {}
-    fit, plan = getattr(result, "fit", None), result if isinstance(result, Plan) else None
+    fit, mark = getattr(result, "fit", None), None
     match result:
         case Fit():
             fit = result
+        case Forecast():
+            points = resolve_points(result.fit.law, result.fit.flops_rule, result.at)[0]
+            figures = {name: float(values[0]) for name, values in scales(points, result.fit.flops_rule).items()}
+            size = {"params": figures["active_params"]} if "active_params" in figures else {}
+            mark = of_fit.Mark("This run", {**figures, **size, "loss": result.loss.value})
         case Plan():
+            mark = _planned(result)
             own = {
                 "budget": lambda: of_plan.budget(glance_at(result)),
                 "allocation": partial(of_plan.allocation, result),
@@ -43,8 +52,15 @@ def catalogue(result: Result) -> dict[str, Callable[[], Chart]]:
             own = {"valleys": partial(of_checks.valleys, result)}
         case Comparison():
             own = {"recipes": partial(of_checks.recipes, result)}
-    shared = {draw.__name__: partial(draw, fit, plan) for draw in _OF_FIT} if fit else {}
+    shared = {draw.__name__: partial(draw, fit, mark) for draw in _OF_FIT} if fit else {}
     return {**shared, **own} if isinstance(result, Plan | Forecast) else {**own, **shared}
+
+
+def _planned(plan: Plan) -> of_fit.Mark:
+    """The charts of a fit show one loss, even where the plan weighs several."""
+    params, tokens = plan.active_params.value, plan.tokens.value
+    loss = Outlook(plan.fits, plan.question).lead.predict(params, tokens, plan.experts).value
+    return of_fit.Mark("Plan", {"params": params, "tokens": tokens, "flops": plan.costs["compute"], "loss": loss})
 
 
 def chart(result: Result, name: str | None = None) -> Chart:

@@ -1,14 +1,15 @@
-"""Charts of a fit and its runs. A plan, where there is one, is marked on them."""
+"""Charts of a fit and its runs. A planned or forecast run, where there is one, is marked on them."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from scaleplan.arrays import Floats, Points
-from scaleplan.checks.optima import best_path, run_scales, splits_budget
+from scaleplan.checks.optima import best_path, run_scales, scale_unit, splits_budget
 from scaleplan.errors import InputError
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.points import resolve_points, size_input
 from scaleplan.planning.optimiser import Budget
-from scaleplan.planning.plan import Plan
 from scaleplan.planning.search import farthest
 from scaleplan.quantities import format_quantity
 from scaleplan.views.charts.drawing import Chart
@@ -22,10 +23,17 @@ SIZE, TOKENS = Axis("params", "Parameters", log=True), Axis("tokens", "Training 
 COMPUTE = Axis("flops", "Training FLOPs", log=True)
 
 
-def scaling(fit: Fit, plan: Plan | None = None) -> Chart:
-    axis, scales = scale_axis(fit), _scale_range(fit, plan)
+class Mark(NamedTuple):
+    """A planned or forecast run: its loss by this fit, and its params, tokens and flops."""
+
+    name: str
+    figures: dict[str, float]
+
+
+def scaling(fit: Fit, mark: Mark | None = None) -> Chart:
+    axis, scales = scale_axis(fit), _scale_range(fit, mark)
     loss, runs = fit.predict(level=None, **_path(fit, scales)), _runs(fit)
-    layers = [line("Forecast", {axis.field: scales, "loss": loss.value}), *_edge_of_runs(axis, runs), *_marked(plan)]
+    layers = [line("Forecast", {axis.field: scales, "loss": loss.value}), *_edge_of_runs(axis, runs), *_marked(mark)]
     top = float(loss.value.max())
     if loss.low is not None and loss.high is not None:
         layers.insert(
@@ -34,21 +42,21 @@ def scaling(fit: Fit, plan: Plan | None = None) -> Chart:
     if runs:
         layers.insert(0, dots("Runs", runs))
         top = max(top, float(np.quantile(runs["loss"], 0.95)))
-    bottom = min(float((loss.value if loss.low is None else loss.low).min()), plan.loss.value if plan else np.inf)
+    bottom = min(float((loss.value if loss.low is None else loss.low).min()), mark.figures["loss"] if mark else np.inf)
     best = " at its best size" * splits_budget(fit)
     return Chart(
         "Loss against compute" if axis is COMPUTE else f"Loss against {axis.field}",
         f"The loss that each budget buys{best}. {_about_band(fit)}{_about_dots(fit)}",
-        "Past the last run it is an extrapolation, which assumes the same data and recipe. The line knows no limit on "
-        "data or size, so a plan may lie above it.",
+        "Past the last run it is an extrapolation, which assumes the same data and recipe. The line knows no limits, "
+        "context or choice of experts, so a plan may lie off it.",
         axis,
-        Axis("loss", "Loss", span=(bottom - 0.04 * (top - bottom), top + 0.04 * (top - bottom))),
+        Axis("loss", _loss_name(fit), span=(bottom - 0.04 * (top - bottom), top + 0.04 * (top - bottom))),
         layers,
     )
 
 
-def excess(fit: Fit, plan: Plan | None = None) -> Chart:
-    axis, scales, runs = scale_axis(fit), _scale_range(fit, plan), _runs(fit)
+def excess(fit: Fit, mark: Mark | None = None) -> Chart:
+    axis, scales, runs = scale_axis(fit), _scale_range(fit, mark), _runs(fit)
     floor = fit.coefficients["E"].value if "E" in fit.law.names else 0.0
 
     def above(loss: Floats) -> Floats:
@@ -67,9 +75,9 @@ def excess(fit: Fit, plan: Plan | None = None) -> Chart:
     )
 
 
-def isoflops(fit: Fit, plan: Plan | None = None) -> Chart:
+def isoflops(fit: Fit, mark: Mark | None = None) -> Chart:
     _require_split(fit)
-    scales, size = _scale_range(fit, plan), size_input(fit.law) or ""
+    scales, size = _scale_range(fit, mark), size_input(fit.law) or ""
     lowest, highest = np.ceil(np.log10(scales[0])), np.floor(np.log10(scales[-1]))
     budgets = 10 ** np.arange(highest, lowest - 1, -max(1, (highest - lowest + 4) // 6))[::-1]
     budgets = budgets if len(budgets) > 1 else scales[[0, -1]]
@@ -90,17 +98,17 @@ def isoflops(fit: Fit, plan: Plan | None = None) -> Chart:
         "Each curve spends one budget of FLOPs on different sizes. In a flat valley the exact size matters little.",
         "These are the fit's curves, not measurements. Their walls are much less certain than their valleys.",
         SIZE,
-        Axis("loss", "Loss"),
+        Axis("loss", _loss_name(fit)),
         [*layers, dots("Valleys", marks, GREY, size=60, opacity=1), names],
     )
 
 
-def plane(fit: Fit, plan: Plan | None = None) -> Chart:
+def plane(fit: Fit, mark: Mark | None = None) -> Chart:
     _require_split(fit)
-    scales, size, runs = _scale_range(fit, plan), size_input(fit.law) or "", _runs(fit)
+    scales, size, runs = _scale_range(fit, mark), size_input(fit.law) or "", _runs(fit)
     path = best_path(fit, scales)
     shown = [dots("Runs", runs)] if runs else []
-    shown += [line("Best size", {"params": path[size], "tokens": path["tokens"]}), *_marked(plan)]
+    shown += [line("Best size", {"params": path[size], "tokens": path["tokens"]}), *_marked(mark)]
     x, y = (axis._replace(span=_padded(shown, axis.field)) for axis in (SIZE, TOKENS))
     assert x.span and y.span
     sizes, (fewest, most) = np.geomspace(*x.span, 60), np.log(y.span) + np.array([-1, 1])
@@ -134,7 +142,7 @@ def plane(fit: Fit, plan: Plan | None = None) -> Chart:
     )
 
 
-def residuals(fit: Fit, plan: Plan | None = None) -> Chart:
+def residuals(fit: Fit, mark: Mark | None = None) -> Chart:
     if fit.sample is None:
         raise InputError(f"{fit.source} has no runs, so it has no residuals.")
     axis, runs = scale_axis(fit), _runs(fit)
@@ -152,7 +160,7 @@ def residuals(fit: Fit, plan: Plan | None = None) -> Chart:
     )
 
 
-def exponents(fit: Fit, plan: Plan | None = None) -> Chart:
+def exponents(fit: Fit, mark: Mark | None = None) -> Chart:
     pair = next(
         (
             names
@@ -189,16 +197,16 @@ def central_span(values: Floats, including: float, log: bool = False) -> tuple[f
 
 
 def scale_axis(fit: Fit) -> Axis:
-    if splits_budget(fit) or fit.law.inputs == ("flops",):
+    if scale_unit(fit) == "FLOPs":
         return COMPUTE
     if len(fit.law.inputs) > 1:
         raise InputError(f"Charts need a law of size and tokens, or of one variable; {fit.law.name} is neither.")
     return {"params": SIZE, "tokens": TOKENS}.get(name := fit.law.inputs[0], Axis(name, name, log=True))
 
 
-def _scale_range(fit: Fit, plan: Plan | None) -> Floats:
+def _scale_range(fit: Fit, mark: Mark | None) -> Floats:
     """From the smallest run to a little past the plan."""
-    target = plan.costs["compute"] if plan else None
+    target = mark.figures.get(scale_axis(fit).field) if mark else None
     if fit.sample:
         scales = run_scales(fit, fit.sample)
         low, high = float(scales[scales > 0].min()), float(scales.max()) * (1 if target else 30)
@@ -208,6 +216,8 @@ def _scale_range(fit: Fit, plan: Plan | None) -> Floats:
 
 
 def _path(fit: Fit, scales: Floats) -> Points:
+    if len(fit.law.inputs) > 1:
+        _require_split(fit)
     return best_path(fit, scales) if splits_budget(fit) else {fit.law.inputs[0]: scales}
 
 
@@ -226,11 +236,8 @@ def _edge_of_runs(axis: Axis, runs: dict[str, Floats]) -> list[Layer]:
     return [guide("Largest run", edge), label({**edge, "text": "largest run"}, align="right", baseline="top", dx=-5)]
 
 
-def _marked(plan: Plan | None) -> list[Layer]:
-    if plan is None:
-        return []
-    figures = {"params": plan.active_params.value, "tokens": plan.tokens.value, "loss": plan.loss.value}
-    return [marker("Plan", {**figures, "flops": plan.costs["compute"]})]
+def _marked(mark: Mark | None) -> list[Layer]:
+    return [marker(mark.name, mark.figures)] if mark else []
 
 
 def _padded(layers: list[Layer], name: str) -> tuple[float, float]:
@@ -243,6 +250,11 @@ def _require_split(fit: Fit) -> None:
         raise InputError(
             f"This chart needs a law of size and tokens, but this fit is of {' and '.join(fit.law.inputs)}."
         )
+
+
+def _loss_name(fit: Fit) -> str:
+    column = fit.columns.get("loss", "loss")
+    return "Loss" if column.lower() == "loss" else f"Loss ({column:.40})"
 
 
 def _about_band(fit: Fit) -> str:

@@ -10,7 +10,7 @@ from scaleplan.planning.frontier import Frontier
 from scaleplan.planning.glance import Glance
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
-from scaleplan.planning.question import Question
+from scaleplan.planning.question import question_from
 from scaleplan.quantities import format_quantity
 from scaleplan.views.bill import LABELS
 from scaleplan.views.charts.drawing import Chart
@@ -23,11 +23,15 @@ def budget(glance: Glance, chosen: str = "Plan") -> Chart:
     reference, least = {"params": glance.size_at_ratio(REFERENCE_RATIO)}, glance.best_loss
     top = min(float(glance.losses.max()), 1.05 * max(1.25 * least, glance.loss.value))
     return Chart(
-        f"Every size that {format_quantity(glance.compute)} FLOPs can train",
+        f"Every size that {format_quantity(glance.compute)} FLOPs can train"
+        + f" with {glance.experts:.3g} experts" * (glance.experts > 1),
         "A larger model gets fewer tokens for the same compute. The valley is the lowest loss that this budget buys.",
-        f"It counts training alone: serving favours a smaller model. {REFERENCE_RATIO} tokens per parameter is a "
+        f"It counts training alone, and keeps only the limits on data. {REFERENCE_RATIO} tokens per parameter is a "
         "reference, not a rule.",
-        SIZE._replace(span=(float(glance.sizes[0]), float(glance.sizes[-1]))),
+        SIZE._replace(
+            title="Active parameters" if glance.experts > 1 else SIZE.title,
+            span=(float(glance.sizes[0]), float(glance.sizes[-1])),
+        ),
         Axis("loss", "Loss", span=(least - 0.1 * (top - least), top)),
         [
             guide(f"{REFERENCE_RATIO} tokens per parameter", reference),
@@ -68,11 +72,10 @@ def allocation(plan: Plan) -> Chart:
 
 def inference(plan: Plan) -> Chart:
     """The cheapest way to the plan's loss, for more and more traffic."""
-    kept = {name: getattr(plan.question, name) for name in ("unique_tokens", "losses", "at")}
+    kept = {**plan.model_and_data(), "target_loss": plan.loss.value}
     traffic, found = plan.tokens.value * np.geomspace(1e-2, 1e3, 11), []
     for volume in traffic.tolist():
-        setup = Question().setup._replace(inference_tokens=volume)
-        question = Question({"inference_tokens": volume}, setup).changed(target_loss=plan.loss.value, **kept)
+        question = question_from({**kept, "inference_tokens": volume})
         with suppress(InputError):
             best = feasible_answers(Outlook(plan.fits, question))[0]
             found.append((volume, best.params, float(best.run[1][0])))
@@ -91,7 +94,7 @@ def inference(plan: Plan) -> Chart:
         "The best size against inference volume",
         f"The model that reaches a loss of {plan.loss.value:.3g} for the fewest FLOPs over its life. "
         "More traffic favours a smaller model, trained for longer.",
-        "It counts FLOPs, not prices or latency, and may need far more tokens per parameter than any run had.",
+        "It counts FLOPs, keeps only the limits on data, and may need more tokens per parameter than any run had.",
         Axis("inference_tokens", "Tokens served over the model's life", log=True),
         SIZE,
         layers,

@@ -15,6 +15,7 @@ const FOLDS = {
   inference_tokens: "Serving",
 };
 const COLUMNS = ["loss", "params", "tokens", "flops", "run"];
+const NONE = "(no such column)";
 const spaced = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 export function buildQuestion({ options, choices }) {
@@ -46,14 +47,15 @@ function countStated() {
   for (const fold of $("folds").children) fold.querySelector("span").textContent = statedIn(fold) ? `${statedIn(fold)} set` : "";
 }
 
-export function buildCorrections(selection, { headers, origins }, { choices }) {
+export function buildCorrections(selection, { headers, origins, where = {} }, { choices }) {
   const focused = $("corrections").contains(document.activeElement) && document.activeElement.name;
   const named = Object.fromEntries(selection.column);
   const pairs = (name, placeholder) => make("input", { name, placeholder, value: selection[name].map(writePair).join(", ") });
   const setting = (name, unset, values) => choice({ name, value: selection[name] ?? "" }, unset, values);
+  const started = Object.entries(where).flatMap(([name, values]) => values.map((value) => writePair([name, value]))).join(", ");
   const fields = [
-    ...COLUMNS.map((name) => [spaced(name), choice({ name, value: named[name] ?? "" }, origins[name] && !named[name] ? `${origins[name]} (found)` : "automatic", headers)]),
-    ["Keep rows where", pairs("where", "dataset=c4")],
+    ...COLUMNS.map((name) => [spaced(name), choice({ name, value: named[name] === "" ? NONE : (named[name] ?? "") }, origins[name] && !named[name] ? `${origins[name]} (found)` : "automatic", [...headers, NONE])]),
+    ["Keep rows where", pairs("where", started || "column=value")],
     ["Pool runs across", setting("mix", "no column", headers)],
     ["Assume", pairs("assume", "context=2048")],
     ["Rows", setting("all_rows", "as audited", ["all are finished runs"])],
@@ -72,6 +74,6 @@ export function buildCorrections(selection, { headers, origins }, { choices }) {
 export function readCorrections({ source, leave_out }) {
   const form = Object.fromEntries(new FormData($("corrections")));
   const settings = SETTINGS.filter((name) => form[name]).map((name) => [name, name === "all_rows" || form[name]]);
-  const column = COLUMNS.filter((name) => form[name]).map((name) => [name, form[name]]);
+  const column = COLUMNS.filter((name) => form[name]).map((name) => [name, form[name] === NONE ? "" : form[name]]);
   return { source, leave_out, column, where: parsePairs(form.where), assume: parsePairs(form.assume), ...Object.fromEntries(settings) };
 }

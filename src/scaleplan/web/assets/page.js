@@ -24,10 +24,7 @@ function outdate(error, ...ids) {
 const updateGlance = channel("slide", $("explorer"), showGlance, (error) => outdate(error, "explorer"));
 const updatePlan = channel("plan", $("plan"), showPlan, (error) => outdate(error, "plan", "evidence"));
 const updateEvidence = channel("evidence", $("panel"), showEvidence, (error) => outdate(error, "evidence"));
-const updateReading = channel("reading", $("reading"), showReading, (error) => {
-  complain(error);
-  $("source").value = state.selection.source;
-});
+const updateReading = channel("reading", $("reading"), showReading, complain);
 
 function refresh() {
   plan = null;
@@ -42,11 +39,8 @@ function remember() {
   remember.timer = setTimeout(() => history.replaceState(null, "", toLink(state)), 120);
 }
 
-/** The curve is of the plan's own training compute, which a plain question states and any other has to wait for. */
 function slide() {
-  const { compute, unique_tokens, ...others } = state.question;
-  const budget = Object.keys(others).length ? plan && String(plan.compute) : compute;
-  if (budget) updateGlance(state.selection, { compute: budget, params: state.size, ...(unique_tokens && { unique_tokens }) });
+  updateGlance(state.selection, state.question, state.size);
 }
 
 async function showGlance({ tiles, chart, values, range }, current) {
@@ -56,7 +50,7 @@ async function showGlance({ tiles, chart, values, range }, current) {
     const [min, max] = range.map(Math.log10);
     if (!$("size-slider").matches(":active")) Object.assign($("size-slider"), { min: min.toFixed(2), max: max.toFixed(2) });
     [$("size-least").textContent, $("size-most").textContent] = [written(min), written(max)];
-    for (const [id, value] of Object.entries({ size: values.params, compute: values.compute, unique_tokens: values.unique_tokens })) {
+    for (const [id, value] of Object.entries(values)) {
       const slider = $(`${id}-slider`);
       if (slider !== document.activeElement) slider.value = value ? Math.log10(value) : slider.max;
       slider.ariaValueText = $(id).value || "no limit";
@@ -72,7 +66,6 @@ function showPlan(answer, current) {
   [$("summary").innerHTML, $("details").innerHTML] = [answer.summary, answer.details];
   if (!current) return;
   plan = answer;
-  slide();
   clearTimeout(settling);
   $("panel").ariaBusy = "true";
   settling = setTimeout(openTab, 250);
@@ -105,8 +98,8 @@ function propose(selection) {
 }
 
 function showReading(reading) {
-  $("reading").hidden = !reading.headers.length;
-  $("reading-title").textContent = reading.title ?? `${start.sources[candidate.source]} needs your help`;
+  $("reading").hidden = !reading.headers.length && !reading.problem;
+  $("reading-title").textContent = reading.title ?? `${start.sources[candidate.source] ?? "This link"} needs your help`;
   Object.assign($("reading-problem"), { hidden: !reading.problem, textContent: reading.problem ?? "" });
   $("audit").innerHTML = reading.html ?? "";
   buildCorrections(candidate, reading, start);
@@ -114,7 +107,6 @@ function showReading(reading) {
   $("left-out").replaceChildren(...candidate.leave_out.map((row) => make("button", { onclick: putBack(row) }, `Put row ${row} back`)));
   if (reading.problem) {
     $("reading").open = true;
-    if (!reading.headers.length) complain(new Error(reading.problem));
   } else {
     // The opening reserve of data is only an example, and must not be assumed for someone's own runs.
     if (reading.headers.length && state.example) {
@@ -169,6 +161,7 @@ function restore() {
   state = fromLink(location.hash, start);
   showQuestion(state.question);
   $("size").value = state.size;
+  for (const id of ["plan", "explorer", "evidence"]) $(id).classList.add("outdated");
   propose(state.selection);
 }
 

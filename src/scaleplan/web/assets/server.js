@@ -27,7 +27,7 @@ export function channel(name, element, show, fail) {
   const running = new Set();
 
   async function send(ticket, selection, ...rest) {
-    const lane = JSON.stringify([selection, rest[1]]);
+    const lane = JSON.stringify(selection);
     if (running.has(lane)) {
       waiting = [ticket, selection, ...rest];
       return;
@@ -36,7 +36,7 @@ export function channel(name, element, show, fail) {
     try {
       const answer = await ask(name, selection, ...rest);
       // An answer that a moving slider has overtaken is still better than the older one on the page.
-      const onTheWay = waiting && JSON.stringify([waiting[1], waiting[3]]) === lane;
+      const onTheWay = waiting && JSON.stringify(waiting[1]) === lane;
       if (ticket > shown && (ticket === newest || onTheWay)) {
         shown = ticket;
         await show(answer, ticket === newest);

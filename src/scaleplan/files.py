@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from scaleplan.errors import InputError
@@ -44,3 +45,11 @@ def _replace(target: Path, content: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def refuse_to_overwrite(output: PathLike, sources: Iterable[str]) -> None:
+    """A slip of the hand must not replace a source with what was made from it."""
+    # Unlike Path's, os.path's takes a name that is too long for no file.
+    target, is_file = Path(output).expanduser(), os.path.isfile
+    if is_file(target) and any(is_file(source) and target.samefile(source) for source in sources):
+        raise InputError(f"{output} is the input, and is never replaced. Choose another path.")

@@ -11,6 +11,7 @@ from scaleplan.fitting.reach import scales
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Surfaces
 from scaleplan.planning.optimiser import Budget
+from scaleplan.planning.search import refined
 
 _AROUND_BEST = np.linspace(-3, 3, 31)  # e-folds of size; the floor of a valley is flat, so this is fine enough
 
@@ -57,12 +58,7 @@ def frontier(fit: Fit, surfaces: Surfaces, budgets: Floats) -> Floats:
 
 
 def _floor(valley: Floats) -> Floats:
-    """The least of each row, refined by a parabola."""
-    middle = np.clip(valley.argmin(axis=1), 1, valley.shape[1] - 2)[:, None]
-    before, at, after = (np.take_along_axis(valley, middle + shift, axis=1)[:, 0] for shift in (-1, 0, 1))
-    with np.errstate(all="ignore"):
-        refined = at - (after - before) ** 2 / (8 * (before + after - 2 * at))
-    return np.where((at <= np.minimum(before, after)) & np.isfinite(refined), refined, valley.min(axis=1))
+    return refined(_AROUND_BEST[:, None], valley[:, :, None], valley.argmin(axis=1)[:, None])[1][:, 0]
 
 
 def wasted(fit: Fit, compute: float, params: float) -> float:

@@ -5,11 +5,11 @@ import shutil
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scaleplan import views
 from scaleplan.errors import InputError
+from scaleplan.files import refuse_to_overwrite
 from scaleplan.result import Result
 
 if TYPE_CHECKING:
@@ -61,13 +61,3 @@ def _chart(result: Result, arguments: Namespace) -> "Chart | None":
 
 def _inputs(arguments: Namespace) -> list[str]:
     return [*arguments.source, *filter(None, [vars(arguments).get("question")])]
-
-
-def refuse_to_overwrite(output: str | None, sources: list[str]) -> None:
-    """A slip of the hand must not replace the runs with their own result."""
-    if (
-        output
-        and Path(output).exists()
-        and any(Path(name).exists() and Path(name).samefile(output) for name in sources)
-    ):
-        raise InputError(f"{output} is the input as well as the output. Choose another path.")

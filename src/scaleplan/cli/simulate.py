@@ -9,7 +9,8 @@ from argparse import ArgumentParser, Namespace
 
 from scaleplan.api.simulating import simulate
 from scaleplan.cli.fitting import add_fitting_options, add_source, fitting_keywords
-from scaleplan.cli.output import add_json_option, refuse_to_overwrite
+from scaleplan.cli.output import add_json_option
+from scaleplan.files import refuse_to_overwrite
 
 _AXES = {
     "params": "model sizes (default: seven from 20M to 1.28B)",
@@ -32,12 +33,12 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    refuse_to_overwrite(arguments.output, arguments.source)
     axes = {name: written.split(",") for name in _AXES if (written := getattr(arguments, name))}
     at = {name: values.split(",") for name, _, values in (written.partition("=") for written in arguments.at)}
     settings = {"noise": arguments.noise, "repeats": arguments.repeats, **fitting_keywords(arguments)}
     runs = simulate(arguments.source, **axes, at=at, **settings)
     if arguments.output:
+        refuse_to_overwrite(arguments.output, arguments.source)
         runs.save(arguments.output)
         print(f"Wrote {len(runs):,} simulated runs to {arguments.output}.", file=sys.stderr)
     if arguments.json:

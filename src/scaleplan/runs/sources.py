@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from scaleplan.errors import InputError
-from scaleplan.files import PathLike
+from scaleplan.files import PathLike, refuse_to_overwrite
 from scaleplan.finding import Finding
 from scaleplan.runs import headers, limits
 from scaleplan.runs.formats import read_file
@@ -73,11 +73,9 @@ def _read(source: Any, name: str, options: Options) -> list[Sheet]:
 
 def refuse_to_replace(output: PathLike, sources: Sequence[str]) -> None:
     """A slip of the hand must not replace a source, or a tracker's log, with what was made from it."""
-    target = Path(output).expanduser()
-    if os.path.isfile(target):  # noqa: PTH113 - unlike Path's, it takes a name that is too long for no file
-        read = any(os.path.isfile(source) and target.samefile(source) for source in sources)  # noqa: PTH113
-        if read or re.search(_LOG_NAMES, target.name):
-            raise InputError(f"{output} is a source of runs, and is never replaced. Choose another path.")
+    refuse_to_overwrite(output, sources)
+    if re.search(_LOG_NAMES, Path(output).name) and Path(output).expanduser().exists():
+        raise InputError(f"{output} is a tracker's log, and is never replaced. Choose another path.")
 
 
 def _shifted(sheet: Sheet, offset: int) -> Sheet:

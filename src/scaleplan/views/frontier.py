@@ -27,6 +27,8 @@ def describe(frontier: Frontier) -> Page:
         )
 
     within = f" within {spent}" if (spent := budgets(question)) else ""
+    if question.params:
+        within += f" for {format_quantity(question.params, 6)} parameters"
     rule = "No plan is chosen. State a rule with --within."
     if frontier.within:
         rule = f"The cheapest plan whose loss is within {100 * frontier.within:g}% of the lowest."

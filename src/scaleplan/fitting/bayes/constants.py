@@ -40,3 +40,6 @@ class Constants:
 
 
 TUNED = Constants()
+
+RIVAL = Constants(amplitude=0.005, length=7.0, growth=2.0, size_share=0.1, discount=12.0)
+"""The discrepancy of the exact account's rival. It is held still, or tuning would move the test for clean runs."""

@@ -5,13 +5,13 @@ import numpy as np
 from scaleplan.arrays import Floats
 from scaleplan.finding import Finding, cite_rows
 from scaleplan.fitting.bayes.chart import Chart
-from scaleplan.fitting.bayes.constants import TUNED, Constants
+from scaleplan.fitting.bayes.constants import RIVAL, TUNED, Constants
 from scaleplan.fitting.bayes.exact import explain_exactly, fit_plainly, survey_rival
 from scaleplan.fitting.bayes.excuses import Excuse
 from scaleplan.fitting.bayes.mixture import mix
 from scaleplan.fitting.bayes.observations import Observations, observe
 from scaleplan.fitting.bayes.priors import Priors
-from scaleplan.fitting.bayes.rough import explain_roughly, map_terrain
+from scaleplan.fitting.bayes.rough import explain_roughly, map_terrain, terrain_around
 from scaleplan.fitting.optimum import global_optimum
 from scaleplan.fitting.regression import HUBER
 from scaleplan.fitting.sample import Sample
@@ -26,7 +26,8 @@ def infer(law: Law, sample: Sample, *, draws: int, seed: int, constants: Constan
     priors = Priors(chart, constants, start)
     plain = fit_plainly(priors, seen, start)
     terrain = map_terrain(priors, plain)
-    rival = survey_rival(priors, plain, terrain.features, terrain.pilot)
+    misfits = terrain_around(chart, seen, terrain.pilot, RIVAL).features
+    rival = survey_rival(priors, plain, misfits, terrain.pilot)
     rough = explain_roughly(priors, plain, terrain, rival)
     exact, exactly = explain_exactly(priors, plain, rival, sample.run_count)
 

@@ -117,11 +117,8 @@ def _layer(layer: Layer, x: Axis, y: Axis, colours: dict[str, Any]) -> dict[str,
     elif mark["type"] == "rule":
         encoding = {"x": None, "y": None, **encoding}
     elif mark["type"] != "line":
-        shown = [name for name in layer.columns if name != "curve"]
-        rows = [{**row, "tip": {name.replace("_", " "): _written(name, row[name]) for name in shown}} for row in rows]
+        rows = [{**row, "tip": {name.replace("_", " "): _written(name, row[name]) for name in row}} for row in rows]
         mark |= {"tooltip": {"expr": "datum.tip"}, **({"cursor": "pointer"} if "row" in layer.columns else {})}
-    if "curve" in layer.columns:
-        encoding["detail"] = {"field": "curve", "type": "nominal"}
     if layer.legend:
         # A field, since Vega-Lite would paste a literal name into an expression.
         rows, encoding["color"] = [{**row, "series": layer.name} for row in rows], {"field": "series", **colours}

@@ -8,8 +8,8 @@ class Constants:
     # What language models usually do, as the mean and spread of a trait.
     headroom: tuple[float, float] = (-0.3, 0.3)
     """The floor is about 57% of the best runs' loss."""
-    exponent: tuple[float, float] = (-1.4, 0.25)
-    """The loss above the floor falls as about the 0.25th power of N and D growing together."""
+    exponent: tuple[float, float] = (-1.55, 0.25)
+    """The loss above the floor falls as about the 0.21st power of N and D growing together."""
     coupling: tuple[float, float] = (-0.8, 0.4)
     tight_tilt: float = 0.05
     """In a well-tuned study tokens per parameter barely drift ..."""
@@ -21,15 +21,15 @@ class Constants:
 
     # How real runs stray from a law.
     amplitude: float = 0.005
-    length: float = 7.0
+    length: float = 5.0
     growth: float = 2.0
     """The discrepancy grows by this many times itself per unit of log loss above the best run."""
     size_share: float = 0.1
     """Each model size is tuned a little differently: its own offset, as a share of the amplitude."""
-    noises: tuple[float, ...] = (0.003, 0.01, 0.03)
+    noises: tuple[float, ...] = (0.002, 0.006, 0.02)
     discount: float = 12.0
     """A run's noise is e^(discount x its log loss above the best run): small runs say little about large ones."""
-    temperature: float = 4.0
+    temperature: float = 8.0
     """Evidence on the noise, amplitude and tilt comes from an imperfect model, and is softened by this root."""
 
     # Runs that went wrong.

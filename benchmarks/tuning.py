@@ -1,6 +1,6 @@
 """Choose the default method's constants, and score that choice on papers that had no say in it.
 
-    python benchmarks/tuning.py        (about ten minutes)
+    python benchmarks/tuning.py        (about ten minutes on two cores)
 
 Random combinations of the levels below are scored on every study. The choice is the combination with the
 lowest sum of main effects whose 90% intervals hold 90% to 95% of the headline cases. It is made once for each paper

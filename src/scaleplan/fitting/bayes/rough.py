@@ -19,7 +19,7 @@ _KNOTS = 32
 _USUAL_SLOPE = 0.09  # of log loss, as N and D grow together
 _STEEPEST_SLOPE = 0.2  # beyond language models: here heights in log loss are rescaled, or every run would be discounted
 _STIFF_LAW = 5.0  # real runs stray this much farther from a law with no floor, or with no coupling
-_REPEATED_DATA = 3.0  # runs that repeat data stray this much farther; benchmarks/repeats_and_experts.py has the cuts
+_REPEATED_DATA = 6.0  # runs that repeat data stray this much farther; benchmarks/repeats_and_experts.py has the cuts
 _SHORT_TABLE = 8
 _AMPLITUDE_STEPS = np.array([0.5, 1.0, 2.0])
 

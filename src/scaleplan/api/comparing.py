@@ -87,16 +87,16 @@ def _other_losses(table: Runs) -> list[str]:
 
 
 def _fit_each(table: Runs, by: str, recipe: Recipe, shared: Sequence[str]) -> dict[str, Fit]:
-    groups = _groups(table, by)
+    listed = _groups(table, by)
+    groups = dict(sorted(listed.items()))  # so that the order of the rows changes nothing
     base = fit_runs(
-        replace(max((groups[name] for name in sorted(groups)), key=len), findings=()),
+        replace(max(groups.values(), key=len), findings=()),
         replace(recipe, draws=recipe.draws * (recipe.method == "bayes")),
     )
     if not splits_budget(base) and len(base.law.inputs) > 1:
         raise InputError(
             f"A comparison needs a law of params and tokens, or of one variable; {base.law.name} is neither."
         )
-    listed, groups = list(groups), dict(sorted(groups.items()))  # so that the order of the rows changes nothing
     rules = [flops_rule_of(group, recipe) for group in groups.values()]
     samples = [sample_of(group, base.law, rule) for group, rule in zip(groups.values(), rules, strict=True)]
     # Groups that lean on each other need as few runs as a recalibration does.

@@ -49,7 +49,7 @@ def frontier(fit: Fit, surfaces: Surfaces, budgets: Floats) -> Floats:
     """(surface, budget): the lowest log loss within each budget. A one-variable law takes the budget as its input."""
     if not splits_budget(fit):
         return surfaces.log_loss({fit.law.inputs[0]: budgets})
-    ends = np.log([budgets.min(), budgets.max()])
+    ends = np.unique(np.log([budgets.min(), budgets.max()]))  # a single budget is solved for once
     path = np.interp(np.log(budgets), ends, [best_log_size(fit, float(np.exp(end))) for end in ends])
     valleys = (
         Budget(fit, budget).points(size + _AROUND_BEST) for budget, size in zip(budgets.tolist(), path, strict=True)

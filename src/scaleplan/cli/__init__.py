@@ -23,6 +23,12 @@ COMMANDS = {
     "compare": "say which recipe wins at the target scale",
     "frontier": "show the lowest loss against a cost or latency",
     "cost": "count and price a Hugging Face configuration",
+    "design": "choose which small runs to buy",
+    "sweep": "run a design through your trainer, locally or on Slurm",
+    "verify": "hold a saved plan against the finished run",
+    "tasks": "forecast accuracy on downstream tasks",
+    "sampling": "forecast pass@k, and weigh more samples against a larger model",
+    "hparams": "choose the learning rate and batch size",
     "simulate": "draw simulated runs from a stated law",
 }
 

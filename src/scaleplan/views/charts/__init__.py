@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 
 from scaleplan.checks.check import Check
 from scaleplan.checks.comparison import Comparison
@@ -27,7 +28,8 @@ def catalogue(result: Result) -> dict[str, Callable[[], Chart]]:
     """What can be drawn of `result`, by name, the most telling first."""
     if isinstance(reported := getattr(result, "plan", None), Plan):
         return catalogue(reported)
-    own: dict[str, Callable[[], Chart]] = {}
+    view = import_module(f"scaleplan.views.{result.view}")
+    own: dict[str, Callable[[], Chart]] = view.charts(result) if hasattr(view, "charts") else {}
     fit, mark = getattr(result, "fit", None), None
     match result:
         case Fit():
@@ -39,7 +41,7 @@ def catalogue(result: Result) -> dict[str, Callable[[], Chart]]:
             mark = of_fit.Mark("This run", {**figures, **size, "loss": result.loss.value})
         case Plan():
             mark = _planned(result)
-            own = {
+            own |= {
                 "budget": lambda: of_plan.budget(glance_at(result)),
                 "allocation": partial(of_plan.allocation, result),
                 "inference": partial(of_plan.inference, result),

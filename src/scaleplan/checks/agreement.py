@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scaleplan.checks.backtest import Backtest
-from scaleplan.checks.optima import best_log_size, frontier, splits_budget, wasted
+from scaleplan.checks.optima import best_run, splits_budget, wasted
 from scaleplan.checks.rivals import Rival
 from scaleplan.fitting.coordinates import Coordinates
 from scaleplan.fitting.fit import Fit
@@ -56,22 +56,21 @@ def opinions(
     }
     errors = _errors(fits, sample, backtests)
     bar = _AS_GOOD * max(min(errors.values()), _LUCK)
-    criteria = {name: _information_criterion(each.law, sample) if clean else 0.0 for name, each in fits.items()}
-    own_size = float(np.exp(best_log_size(fit, compute))) if splits_budget(fit) else 0.0
+    laws = {each.law for each in fits.values()}
+    criteria = {law: _information_criterion(law, sample) if clean else 0.0 for law in laws}
+    best = {name: np.exp(best_run(each, compute)).tolist() for name, each in fits.items()}
     found = []
     for name, each in fits.items():
-        loss = float(np.exp(frontier(each, each.centre, np.array([compute]))[0, 0]))
-        split = {}
+        (loss, size), split = best[name], {}
         if splits_budget(fit):
-            size = float(np.exp(best_log_size(each, compute)))
             split = {
                 "params": size,
                 "tokens_per_param": float(compute / each.flops_rule.per_token(size) / size),
-                "waste": wasted(each, compute, own_size),
+                "waste": wasted(each, compute, best[rivals[0].name][1]),
             }
             if exponent := each.allocation_exponent:
                 split["allocation_exponent"] = exponent.value
-        plausible = errors[name] <= bar and criteria[name] <= min(criteria.values()) + _CLEARLY_WORSE
+        plausible = errors[name] <= bar and criteria[each.law] <= min(criteria.values()) + _CLEARLY_WORSE
         found.append(Opinion(name, each is fit or plausible, errors[name], loss, **split))
     return found
 

@@ -71,8 +71,8 @@ def _stalled(fit: Fit, sample: Sample) -> list[Finding]:
     if scale.min() <= 0 or scale.max() < 10 * scale.min():
         return []
     top, below = scale > scale.max() / 3, scale <= scale.max() / 10
-    expected = fit.centre.law_alone().log_loss(sample.take(top).thinned(500).points).min()
-    before = fit.centre.law_alone().log_loss(sample.take(below).thinned(500).points).min()
+    law = fit.centre.law_alone()
+    expected, before = (law.log_loss(sample.take(part).thinned(500).points).min() for part in (top, below))
     gained = np.log(sample.loss[below].min() / sample.loss[top].min())
     rows = tuple(sample.rows[top].tolist())
     if gained <= 0 and sample.loss[top].min() >= sample.loss[scale <= 3 * scale.min()].min():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scaleplan.arrays import Floats, Ints
-from scaleplan.checks.optima import best_log_size, frontier, splits_budget, wasted, with_centre
+from scaleplan.checks.optima import best_run, splits_budget, wasted, with_centre
 from scaleplan.checks.rivals import Rival
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import MISFITS
@@ -46,12 +46,8 @@ def influences(fit: Fit, sample: Sample, own: Rival, compute: float) -> list[Inf
     else:
         refits = [own.fit(fit, sample.take(keep), draws=0) for keep in tracked(keeps, len(keeps), "Leaving runs out")]
 
-    def answer(refit: Fit) -> tuple[float, float]:
-        log_size = best_log_size(refit, compute) if splits_budget(fit) else 0.0
-        return float(frontier(refit, refit.centre, np.array([compute]))[0, 0]), log_size
-
-    present = np.array(answer(fit))
-    moves = np.array([answer(refit) for refit in refits]) - present
+    present = np.array(best_run(fit, compute))
+    moves = np.array([best_run(refit, compute) for refit in refits]) - present
     # A size 10% off wastes about as much as a loss 0.2% off misleads.
     order = np.argsort(-np.hypot(moves[:, 0], 0.02 * moves[:, 1]), kind="stable")[:_REPORTED]
     return [

@@ -33,8 +33,16 @@ def run_scales(fit: Fit, sample: Sample) -> Floats:
     return next(iter(scales(sample.points, fit.flops_rule).values()))
 
 
+def best_run(fit: Fit, compute: float) -> tuple[float, float]:
+    """The point forecast's lowest log loss within a budget, and its log size, which is 0 where there is no split."""
+    if not splits_budget(fit):
+        return float(frontier(fit, fit.centre, np.array([compute]))[0, 0]), 0.0
+    best = Budget(fit, compute).best(fit.centre)
+    return float(best.value[0]), float(best.place[0])
+
+
 def best_log_size(fit: Fit, compute: float) -> float:
-    return float(Budget(fit, compute).best(fit.centre).place[0])
+    return best_run(fit, compute)[1]
 
 
 def best_path(fit: Fit, budgets: Floats) -> Points:

@@ -11,7 +11,7 @@ _LOG_LIMIT = 690.0  # just inside the range of a float
 class Coordinates:
     def __init__(self, law: Law) -> None:
         self.law = law
-        self.free = law.free
+        self.free = np.array(law.free, dtype=np.int64)
         self.is_scale = np.array([law.parameters[index].is_scale for index in self.free], dtype=bool)
         self._pinned = np.array([law.pins.get(name, np.nan) for name in law.names])
         self.low = self.encode(np.array([[parameter.low for parameter in law.parameters]]))[0]
@@ -20,7 +20,7 @@ class Coordinates:
     def encode(self, coefficients: Floats) -> Floats:
         free = coefficients[:, self.free]
         with np.errstate(all="ignore"):
-            return np.where(self.is_scale, np.clip(np.log(free), -_LOG_LIMIT, _LOG_LIMIT), free)
+            return np.where(self.is_scale, np.log(free).clip(-_LOG_LIMIT, _LOG_LIMIT), free)
 
     def decode(self, points: Floats) -> Floats:
         coefficients = np.repeat(self._pinned[None], len(points), axis=0)

@@ -61,7 +61,7 @@ def minimise(
         here.cost[~_is_finite(here)] = np.inf
         for remaining in range(max_steps, -1, -1):
             step = _step(here, point, low, high, dampings)
-            promised = -np.einsum("bp,bp->b", here.gradient, step)
+            promised = -np.vecdot(here.gradient, step)
             # A damped step always promises little, so it proves nothing until even tiny steps fail.
             settled = (promised <= tolerance * here.cost) & (dampings < 1e-8) | (dampings > _HOPELESS_DAMPING)
             lost = np.isinf(here.cost)
@@ -76,13 +76,15 @@ def minimise(
                     values[~done] for values in (which, point, step, dampings, cautions, reach)
                 )
                 here = Quadratic(*(values[~done] for values in here))
-            trial = np.clip(point + reach[:, None] * step, low, high)
+            trial = (point + reach[:, None] * step).clip(low, high)
             cautions = np.where(reach == 1, cautions / 4, cautions)
             there = problem(trial, which, cautions)
             better = (there.cost < here.cost) & _is_finite(there)
-            point[better] = trial[better]
-            for kept, new in zip(here, there, strict=True):
-                kept[better] = new[better]
+            if better.all():
+                point, here = trial, there
+            else:
+                for kept, new in zip((point, *here), (trial, *there), strict=True):
+                    kept[better] = new[better]
             dampings = np.maximum(dampings * np.where(better, 0.1, 10.0), _LEAST_DAMPING)
             cautions = np.where(better, cautions, np.minimum(cautions * 8, 1.0))
             reach = np.where(better, 1.0, np.maximum(reach / 3, 0.01))
@@ -90,12 +92,12 @@ def minimise(
 
 
 def _is_finite(local: Quadratic) -> Bools:
-    return np.asarray(np.isfinite(local.cost + local.gradient.sum(axis=1) + np.einsum("bpp->b", local.curvature)))
+    return np.asarray(np.isfinite(local.cost + local.gradient.sum(axis=1) + local.curvature.trace(0, 1, 2)))
 
 
 def _step(here: Quadratic, point: Floats, low: Floats, high: Floats, damping: Floats) -> Floats:
     """The damped Newton step, holding still whatever presses against a bound or has no effect."""
-    diagonal = np.einsum("bpp->bp", here.curvature)
+    diagonal = here.curvature.diagonal(0, 1, 2)
     held = (point <= low) & (here.gradient > 0) | (point >= high) & (here.gradient < 0) | ~(diagonal > 1e-280)
     scale = np.where(held, 0.0, diagonal**-0.5)
     system = here.curvature * scale[:, :, None] * scale[:, None, :]

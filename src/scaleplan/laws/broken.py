@@ -63,6 +63,7 @@ LAW = define(
         (LEVEL, HEADROOM, SLOPE, Trait("turn", 0.0, 1.0), Trait("knee", -1.5, 2.5), Trait("width", -0.7, 0.7)),
         to_coefficients,
         from_coefficients,
-        starts=128,  # every gap between runs can hold a local optimum for the knee
+        starts=128,
+        rugged=True,  # every gap between runs can hold a local optimum for the knee
     ),
 )

@@ -6,6 +6,7 @@ loss, so they are the right place to spread starting points, to state priors and
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -41,8 +42,10 @@ class Traits:
     from_coefficients: Callable[[Shape, Reference], Shape]
     starts: int = 16
     """How many starting points it takes to find the global optimum."""
+    rugged: bool = False
+    """Whether it has local optima that not even a prior smooths away."""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [trait.name for trait in self.members]
 
@@ -77,6 +80,10 @@ COUPLING = Trait("coupling", -0.7, 1.0)
 
 def log_sigmoid(x: Floats) -> Floats:
     return -np.logaddexp(0.0, -x)
+
+
+def sigmoid(x: Floats) -> Floats:
+    return np.exp(log_sigmoid(x))
 
 
 def split_loss(traits: Shape, at: Reference) -> tuple[Floats, Floats, Floats]:

@@ -21,7 +21,7 @@ class Chart:
         unbounded: Floats = np.full(self.size, np.inf)
         self.low: Floats = -unbounded if self.traits else self.plain.low
         self.high: Floats = unbounded if self.traits else self.plain.high
-        origin = np.ones((1, self.size))
+        self._nudges, origin = _NUDGE * np.eye(self.size + 1, self.size), np.ones((1, self.size))
         self.quantities = list(self._describe(origin, self.coefficients(origin)))
 
     def coefficients(self, points: Floats) -> Floats:
@@ -29,7 +29,7 @@ class Chart:
             return self.plain.decode(points)
         with np.errstate(all="ignore"):
             named = self.traits.to_coefficients(dict(zip(self.traits.names, points.T, strict=True)), self.reference)
-        return np.column_stack([named[name] for name in self.law.names])
+        return np.array([named[name] for name in self.law.names]).T  # several times quicker than column_stack
 
     def locate(self, coefficients: Floats) -> Floats:
         """The inverse of `coefficients`."""
@@ -44,17 +44,17 @@ class Chart:
     def linearise(self, inputs: Floats, points: Floats) -> tuple[Floats, Floats]:
         """Log loss at the inputs, and the quantities, each as (point, derivatives and then the value, column)."""
         count, size = points.shape
-        nudged = (points[:, None] + _NUDGE * np.eye(size + 1, size)).reshape(-1, size)
+        nudged = (points[:, None] + self._nudges).reshape(-1, size)
         coefficients = self.coefficients(nudged)
         plain = self.plain.encode(coefficients).reshape(count, size + 1, size)
-        quantities = np.column_stack(list(self._describe(nudged, coefficients).values())).reshape(count, size + 1, -1)
+        quantities = np.array([*self._describe(nudged, coefficients).values()]).T.reshape(count, size + 1, -1)
         quantities[:, :-1] = (quantities[:, :-1] - quantities[:, -1:]) / _NUDGE
 
         loss, derivatives = self.plain.linearise(inputs, plain[:, -1])
         log_loss = np.empty((count, size + 1, loss.shape[-1]))
         for index, derivative in enumerate(derivatives):
-            np.divide(derivative, loss, out=log_loss[:, index])
-        log_loss[:, :-1] = (plain[:, :-1] - plain[:, -1:]) / _NUDGE @ log_loss[:, :-1]
+            log_loss[:, index] = derivative
+        log_loss[:, :-1] = (plain[:, :-1] - plain[:, -1:]) @ log_loss[:, :-1] / (_NUDGE * loss[:, None])
         log_loss[:, -1] = np.log(loss)
         return log_loss, quantities
 

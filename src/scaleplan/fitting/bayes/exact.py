@@ -10,6 +10,7 @@ from scaleplan.fitting.bayes.excuses import Excuse, excuse_rows, excuse_sizes
 from scaleplan.fitting.bayes.marginal import Marginal, Modes, every_combination, log_total, normalised
 from scaleplan.fitting.bayes.observations import Observations
 from scaleplan.fitting.bayes.priors import Prior, Priors
+from scaleplan.laws.traits import sigmoid
 
 UNIT_AMPLITUDE = np.ones(1)
 """Features here are stated directly in log loss."""
@@ -116,7 +117,7 @@ def explain_exactly(priors: Priors, plain: Plain, rival: Rival, run_count: int) 
 
     odds = _BEST_ODDS * min(run_count / _ENOUGH_RUNS, 1) ** 1.5 * min(_CLEAN_NOISE / plain.noises[1], 1) ** 3
     odds *= _EXCUSE_ODDS ** (np.count_nonzero(plain.rows.chance) + np.count_nonzero(plain.sizes.chance))
-    chance = float(np.exp(-np.logaddexp(0, -log_factor - np.log(odds))))
+    chance = float(sigmoid(log_factor + np.log(odds)))
     shares = normalised(by_form)[hypotheses.prior] / len(plain.noises)
     scatter = np.hypot(hypotheses.noise, RUN_OFFSET * model.seen.runs.any())
     return Explanation(modes, shares, 0, np.full(len(shares), _UNSEEN_AMPLITUDE), scatter), chance

@@ -12,6 +12,7 @@ import numpy as np
 from scaleplan.arrays import Floats
 from scaleplan.fitting.bayes.constants import Constants
 from scaleplan.fitting.bayes.marginal import Modes, log_total
+from scaleplan.laws.traits import log_sigmoid, sigmoid
 
 
 class Excuse(NamedTuple):
@@ -29,7 +30,7 @@ def excuse_sizes(modes: Modes, constants: Constants) -> Excuse:
     offset, variance = _held_out(modes, modes.misfit @ members, model.basis.T @ members, np.square(members).sum(axis=0))
     slab = constants.bad_size_offset**2
     signal = offset / np.sqrt(variance * (1 + variance / slab))
-    upward = np.log(2) - np.logaddexp(0, -1.6 * signal - 0.07 * signal**3)  # twice the normal distribution function
+    upward = np.log(2) + log_sigmoid(1.6 * signal + 0.07 * signal**3)  # twice the normal distribution function
     return _weigh(modes, offset, variance, slab, np.log(constants.bad_size_odds) + upward)
 
 
@@ -59,7 +60,7 @@ def _weigh(modes: Modes, offset: Floats, variance: Floats, slab: Floats | float,
     log_factor = (offset**2 / variance * taken - np.log1p(slab / variance)) / 2
     log_wrong = modes.log_posterior[:, None] + log_odds + log_factor
     log_any = np.logaddexp.reduce(log_wrong, axis=0)
-    chance = np.exp(-np.logaddexp(0, log_total(modes.log_posterior) - log_any))
+    chance = sigmoid(log_any - log_total(modes.log_posterior))
     given_wrong = np.exp(log_wrong - log_any)
     offset, variance, taken = ((given_wrong * values).sum(axis=0) for values in (offset, variance, taken))
     share = np.minimum(chance * taken, 1 - 1e-9)

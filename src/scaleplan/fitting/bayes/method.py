@@ -43,7 +43,7 @@ def infer(law: Law, sample: Sample, *, draws: int, seed: int, constants: Constan
 
 def first_guess(chart: Chart, sample: Sample) -> Floats:
     """With a prior on smooth traits, any curve through the reference run will do. Other laws need a search."""
-    if chart.traits and chart.traits.starts <= 64:
+    if chart.traits and not chart.traits.rugged:
         return np.array([trait.usual for trait in chart.traits.members])
     optimum = chart.plain.decode(global_optimum(chart.plain, sample.thinned(300), HUBER).point)
     if chart.traits is None:

@@ -14,6 +14,7 @@ from scaleplan.fitting.bayes.marginal import Marginal, Modes, every_combination,
 from scaleplan.fitting.bayes.observations import Observations
 from scaleplan.fitting.bayes.priors import Priors
 from scaleplan.fitting.discrepancy import Discrepancy, choose_knots, place
+from scaleplan.laws.traits import sigmoid
 
 _KNOTS = 32
 _USUAL_SLOPE = 0.09  # of log loss, as N and D grow together
@@ -119,7 +120,7 @@ def explain_roughly(priors: Priors, plain: Plain, terrain: Terrain, rival: Rival
         heard = min(1.0, _SHORT_TABLE / len(seen))
         log_odds = (1 - heard) * (log_total(modes.log_posterior[wide]) - log_total(modes.log_posterior[~wide]))
         log_odds += heard * (rival.wide - rival.usual + np.log(constants.unusual_odds))
-        unusual = float(np.exp(-np.logaddexp(0, -log_odds)))
+        unusual = float(sigmoid(np.array(log_odds)))
     softened = modes.log_evidence / constants.temperature + hypotheses.log_odds - np.log(hypotheses.noise)
     accounts = {
         name: (

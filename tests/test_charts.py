@@ -159,3 +159,11 @@ def test_the_report_of_runs_with_one_token_count_measures_reach_in_flops(data):
     )
     assert "far-extrapolation" not in [finding.code for finding in made.check.findings]
     assert "1e20 FLOPs" in str(made.check) and "Residuals" in made.html()
+
+
+def test_a_report_checks_every_loss_of_its_plan():
+    runs = scaleplan.simulate("preset:chinchilla-replication").table.drop("run")
+    stalled = runs["loss"].clip(lower_bound=runs["loss"].median())
+    made = scaleplan.report(runs.with_columns(loss_code=stalled), compute=1e22, losses="loss=1,loss_code=1", draws=200)
+    assert made.checks["loss"].verdict == "trust" and made.check is made.checks["loss_code"]
+    assert made.to_dict()["verdict"] != "trust" and "For loss_code:" in made.html()

@@ -15,6 +15,7 @@ from synthetic import best_size, codes, grid, hoffmann, holds, write_csv
 
 import scaleplan
 from scaleplan.api.sources import EXAMPLES
+from scaleplan.costs.flops import FlopsRule
 from scaleplan.progress import tracked
 
 TOY = "E=0,A=1,B=1,alpha=0.5,beta=0.5"
@@ -246,3 +247,16 @@ def test_the_runs_are_never_overwritten_by_their_fit(command, tmp_path):
     source = write_csv(tmp_path / "runs.csv", grid())
     before = source.read_bytes()
     assert command("fit", source, "-o", source)[0] == 2 and source.read_bytes() == before
+
+
+@given(st.floats(-1.0, 2.0), st.floats(0.02, 0.4), st.floats(6, 12))
+def test_a_size_follows_from_its_flops_per_token(overhead, decay, power):
+    rule = FlopsRule("logged", 6.0, overhead, decay, 1e7)
+    assert rule.size_at(rule.per_token(np.array(10**power))) == pytest.approx(10**power, rel=1e-10)
+
+
+def test_any_two_of_size_tokens_and_flops_ask_the_same():
+    fit = scaleplan.preset("chinchilla")
+    whole = fit.predict(params=7e9, tokens=1e12).value
+    assert fit.predict(tokens=1e12, flops=4.2e22).value == pytest.approx(whole, rel=1e-12)
+    assert fit.predict(params=7e9, flops=4.2e22).value == pytest.approx(whole, rel=1e-12)

@@ -71,7 +71,7 @@ def test_the_winner_changes_with_the_loss(data, command):
     result = json.loads(
         command("compare", data / "gadre_overtraining.csv", "--by", "dataset", "--compute", "1e23", "--json")[1]
     )
-    winners = {outcome["loss"]: outcome["winner"] for outcome in result["outcomes"]}
+    winners = {outcome["metric"]: outcome["winner"] for outcome in result["outcomes"]}
     assert len(winners) == 8
     # Each corpus is best at predicting itself.
     assert (winners["loss"], winners["loss_paloma_redpajama"]) == ("c4_original", "rpj")
@@ -83,6 +83,7 @@ def test_the_same_winner_on_every_loss_raises_nothing():
     runs = recipes(old=hoffmann, new=twice_as_good)
     result = scaleplan.compare({**runs, "loss_code": 0.8 * runs["loss"]})
     assert [outcome.winner for outcome in result.outcomes] == ["new", "new"] and codes(result) == []
+    assert all(outcome.runner_up == "old" and holds(outcome.multiplier, 2) for outcome in result.outcomes)
 
 
 @pytest.mark.parametrize(

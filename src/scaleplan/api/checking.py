@@ -6,8 +6,8 @@ from scaleplan.api.sources import as_fit, audited_fit, is_fit, runs_and_recipe
 from scaleplan.checks.check import Check, check_fit
 from scaleplan.costs.options import amount
 from scaleplan.errors import InputError
-from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import MISFITS, Recipe
+from scaleplan.planning.plan import Plan
 from scaleplan.quantities import Quantity
 
 
@@ -29,6 +29,10 @@ def check(source: Any, *, compute: Quantity | None = None, **fitting: Any) -> Ch
     return check_fit(fit, Recipe(method=method, seed=fit.seed or 0, prior=fit.prior), target)
 
 
-def check_if_possible(fit: Fit, compute: float) -> Check | None:
-    """None for a fit that has come without what it was made from."""
-    return check(fit, compute=compute) if fit.sample and (fit.prior or not fit.changes) else None
+def check_plan(plan: Plan) -> dict[str, Check]:
+    """A check of each loss that the plan weighs, but for fits that have come without what they were made from."""
+    return {
+        name: check(fit, compute=plan.costs["compute"])
+        for name, fit in plan.fits.items()
+        if (plan.question.losses or {}).get(name, 1) and fit.sample and (fit.prior or not fit.changes)
+    }

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from scaleplan.api.sources import read_runs, runs_and_recipe
 from scaleplan.checks.check import DEFAULT_REACH
-from scaleplan.checks.comparison import Comparison, changing_winner, contenders, outcome
+from scaleplan.checks.comparison import Comparison, Outcome, changing_winner, contenders, frontiers, outcome
 from scaleplan.checks.doubts import doubts_of_runs, too_far
 from scaleplan.checks.optima import run_scales, splits_budget
 from scaleplan.costs.options import amount
@@ -57,7 +58,7 @@ def compare(
     largest = max(float(run_scales(fit, fit.sample).max()) for fit in fits.values() if fit.sample)
     target = DEFAULT_REACH * largest if compute is None else amount(compute, "compute")
 
-    outcomes = [outcome(table.origins.get("loss", "loss"), fits, target)]
+    outcomes = [_by_loss(table.origins.get("loss", "loss"), fits, target, recipe.level)]
     others = _other_losses(table) if losses is None else [losses] if isinstance(losses, str) else list(losses)
     for name in tracked(others, len(others), "Comparing losses"):
         try:
@@ -67,7 +68,7 @@ def compare(
                 raise
             continue  # a column that was only guessed to be a loss, and that some group lacks
         if rescored.keys() == fits.keys():
-            outcomes.append(outcome(name, rescored, target))
+            outcomes.append(_by_loss(name, rescored, target, recipe.level))
     doubts = [
         replace(doubt, message=f"{name}: {doubt.message}")
         for name, fit in fits.items()
@@ -79,6 +80,10 @@ def compare(
     return Comparison(
         by, target, baseline, outcomes[0].winner, groups, tuple(outcomes), shared, recipe.level, findings, fits
     )
+
+
+def _by_loss(loss: str, fits: Mapping[str, Fit], compute: float, level: float) -> Outcome:
+    return outcome(loss, {name: partial(frontiers, fit) for name, fit in fits.items()}, compute, level)
 
 
 def _other_losses(table: Runs) -> list[str]:

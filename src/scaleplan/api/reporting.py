@@ -5,17 +5,15 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scaleplan.api.checking import check_if_possible
+from scaleplan.api.checking import check_plan
 from scaleplan.api.commands import command_line
 from scaleplan.api.planning import plan
 from scaleplan.api.sources import is_fit, runs_and_recipe
 from scaleplan.checks.check import Check
 from scaleplan.errors import InputError
-from scaleplan.fitting.methods import Recipe
 from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import OPTIONS
 from scaleplan.version import __version__
@@ -36,15 +34,17 @@ def report(source: Any = None, **options: Any) -> Report:
     else:
         asked = {name: value for name, value in given.items() if name in OPTIONS or name == "question"}
         # Standard input can be read only once, so the plan is given the runs and not their source.
-        runs = runs_and_recipe(source, {name: value for name, value in given.items() if name not in asked})[0]
-        answer = plan(runs, **asked, **{field.name: given.get(field.name) for field in fields(Recipe)})
+        runs, recipe = runs_and_recipe(source, {name: value for name, value in given.items() if name not in asked})
+        answer = plan(runs, **asked, **{name: value for name, value in vars(recipe).items() if name in given})
     parts = source if isinstance(source, list | tuple) else [source] * (source is not None)
     names = [os.fspath(part) if isinstance(part, str | os.PathLike) else "RUNS" for part in parts[:100]]
-    checked = check_if_possible(answer.fit, answer.costs["compute"])
-    return assemble(answer, checked, runs, [Path(name) for name in names], command_line("report", names, given))
+    files = [Path(name) for name in names]
+    return assemble(answer, check_plan(answer), runs, files, command_line("report", names, given))
 
 
-def assemble(answer: Plan, checked: Check | None, runs: "Runs | None", files: Sequence[Path], command: str) -> Report:
+def assemble(
+    answer: Plan, checks: Mapping[str, Check], runs: "Runs | None", files: Sequence[Path], command: str
+) -> Report:
     record = {
         "Input": answer.fit.source,
         **_hashes(files, runs),
@@ -52,7 +52,7 @@ def assemble(answer: Plan, checked: Check | None, runs: "Runs | None", files: Se
         "Seed": "none; nothing was drawn" if answer.fit.seed is None else str(answer.fit.seed),
         "Command": f"{command} -o report.html",
     }
-    return Report(record, answer, checked, runs, _rehearsal(answer))
+    return Report(record, answer, checks, runs, _rehearsal(answer))
 
 
 def _hashes(files: Sequence[Path], runs: "Runs | None") -> Mapping[str, str]:

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from scaleplan.runs.table import Runs
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-_SAVED_PLAN = rb'"scaleplan\.plan"'  # as a source, it stands for the fit that it holds
+# A saved file is told by its opening, so that a damaged one is reported as such. An editor may have sorted its keys.
+_OPENINGS = {"plan": rb'"scaleplan\.plan"', "fit": rb'"scaleplan\.fit"|"centre"\s*:\s*\{'}
 _FOR_ANY_FIT = {"law", "seed", "level", "param_count", "flops_per_param_token"}
 
 
@@ -88,7 +89,7 @@ def audited_fit(runs: "Runs", recipe: Recipe) -> Fit:
 
 def is_fit(source: Any) -> bool:
     source = _only(source)
-    return isinstance(source, Fit) or bool(_named(source, "preset")) or _is_saved_fit(source)
+    return isinstance(source, Fit) or bool(_named(source, "preset")) or _saved_kind(source) is not None
 
 
 def as_fit(source: Any, coefficients: Mapping[str, Quantity] | None, options: Mapping[str, Any]) -> Fit:
@@ -121,11 +122,11 @@ def _ready_fit(source: Any, coefficients: Mapping[str, Quantity] | None, law: La
         from scaleplan.fitting.given import from_coefficients, preset
 
         return preset(_named(source, "preset")) if coefficients is None else from_coefficients(coefficients, law)
-    if _opens_with(source, _SAVED_PLAN):
+    if (saved := _saved_kind(source)) == "plan":  # which stands for the fit that it holds
         from scaleplan.planning.storage import load_plan
 
         return load_plan(source, law if isinstance(law, Law) else None).fit
-    if _is_saved_fit(source):
+    if saved == "fit":
         from scaleplan.fitting.storage import load
 
         return load(source, law if isinstance(law, Law) else None)
@@ -143,16 +144,12 @@ def _named(source: Any, scheme: str) -> str:
     return source.removeprefix(f"{scheme}:") if isinstance(source, str) and source.startswith(f"{scheme}:") else ""
 
 
-def _is_saved_fit(source: Any) -> bool:
-    """Told by its opening, so that a damaged one is reported as such. An editor may have sorted its keys."""
-    return _opens_with(source, rb'"scaleplan\.fit"|"centre"\s*:\s*\{|' + _SAVED_PLAN)
-
-
-def _opens_with(source: Any, pattern: bytes) -> bool:
+def _saved_kind(source: Any) -> str | None:
     try:
         if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():
-            return False
+            return None
         with path.open("rb") as file:
-            return re.match(rb"\W*\{.*(" + pattern + rb")", file.read(4096), re.DOTALL) is not None
+            head = file.read(4096)
     except OSError:
-        return False  # the reader says why
+        return None  # the reader says why
+    return next((kind for kind, mark in _OPENINGS.items() if re.match(rb"(?s)\W*\{.*(%b)" % mark, head)), None)

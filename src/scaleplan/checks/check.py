@@ -1,6 +1,6 @@
 """`Check`: every check of a fit, ending in a plain verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -81,6 +81,11 @@ def check_fit(fit: Fit, recipe: Recipe, compute: float | None) -> Check:
     return Check(
         verdict, compute, tuple(backtests), tuple(tests), tuple(pulls), tuple(laws), tuple(decided), findings, fit
     )
+
+
+def worst_of(checks: Iterable[Check]) -> Check | None:
+    """The first of those with the gravest verdict."""
+    return min(checks, key=lambda check: ("distrust", "caution", "trust").index(check.verdict), default=None)
 
 
 def _from_backtests(own: Sequence[Backtest]) -> list[Finding]:

@@ -1,6 +1,6 @@
 """`Comparison`: which of several recipes is better at the target scale, and by how much compute."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +18,10 @@ MULTIPLIER_LIMIT = 1000.0
 _CLEAR_WIN = 0.8
 _CLEAR_GAP = 0.005  # curves cross only if each is somewhere ahead by this much log loss
 _STEPS = 25
+_SHIFTS = np.linspace(-1, 1, _STEPS) * np.log(MULTIPLIER_LIMIT)
+
+Curves = Callable[[Floats], Floats]
+"""From budgets to what a group reaches with each, lower being better: the point forecast, and then each draw."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,14 @@ class Contender:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The winner by one loss."""
+    """The winner by one column: a loss or a task."""
 
-    loss: str
+    metric: str
     winner: str
     probability: float | None
+    runner_up: str
+    multiplier: Estimate[float]
+    """The compute that the runner-up needs to match the winner, over the target."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,25 +72,17 @@ class Comparison(Result):
 
 def contenders(fits: Mapping[str, Fit], baseline: str, compute: float) -> list[Contender]:
     """Row 0 of each frontier is the point forecast, and the other rows are the paired draws."""
-    level, shifts = fits[baseline].level, np.linspace(-1, 1, _STEPS) * np.log(MULTIPLIER_LIMIT)
+    level = fits[baseline].level
     smallest = max(float(run_scales(fit, fit.sample).min()) for fit in fits.values() if fit.sample)
-    lower = np.arange(shifts[0], np.log(smallest / compute), shifts[0] - shifts[2])[:0:-1]
-    grid = np.concatenate([lower, shifts])
+    lower = np.arange(_SHIFTS[0], np.log(smallest / compute), _SHIFTS[0] - _SHIFTS[2])[:0:-1]
+    grid = np.concatenate([lower, _SHIFTS])
     curves = {name: frontiers(fit, compute * np.exp(grid)) for name, fit in fits.items()}
     at_target = {name: curve[:, len(lower) + _STEPS // 2] for name, curve in curves.items()}
     leader = np.argmin(list(at_target.values()), axis=0)
     in_range, found = grid >= min(np.log(smallest / compute), 0), []
 
-    def estimate(values: Floats) -> Estimate[float]:
-        return summarise(float(values[0]), values[1:] if len(values) > 1 else None, level)
-
-    def chance(events: Bools) -> float | None:
-        return float(np.mean(events[1:])) if len(events) > 1 else None
-
     for index, (name, fit) in enumerate(fits.items()):
-        catch_up = _first_zero(curves[baseline][:, len(lower) :] - at_target[name][:, None], shifts)
-        ahead = at_target[name] < at_target[baseline]
-        multiplier = np.exp(np.where(np.isnan(catch_up), np.where(ahead, shifts[-1], shifts[0]), catch_up))
+        multiplier = _multipliers(at_target[name], curves[baseline][:, len(lower) :])
         gaps = (curves[name] - curves[baseline])[:, in_range]
         crossing, rival = compute * np.exp(_first_zero(gaps, grid[in_range])), name != baseline
         crosses = (gaps.min(axis=1) < -_CLEAR_GAP) & (gaps.max(axis=1) > _CLEAR_GAP)
@@ -91,20 +90,37 @@ def contenders(fits: Mapping[str, Fit], baseline: str, compute: float) -> list[C
             Contender(
                 name,
                 fit.sample.run_count if fit.sample else 0,
-                estimate(np.exp(at_target[name])),
-                estimate(multiplier) if rival else Estimate(1.0, 1.0, 1.0),
-                chance(ahead) if rival else None,
-                chance(leader == index),
-                estimate(crossing[crosses]) if rival and crosses[0] else None,
-                chance(crosses) if rival else None,
+                _estimate(np.exp(at_target[name]), level),
+                _estimate(multiplier, level) if rival else Estimate(1.0, 1.0, 1.0),
+                _chance(at_target[name] < at_target[baseline]) if rival else None,
+                _chance(leader == index),
+                _estimate(crossing[crosses], level) if rival and crosses[0] else None,
+                _chance(crosses) if rival else None,
             )
         )
     return found
 
 
-def outcome(loss: str, fits: Mapping[str, Fit], compute: float) -> Outcome:
-    leader = np.argmin([frontiers(fit, np.array([compute]))[:, 0] for fit in fits.values()], axis=0)
-    return Outcome(loss, list(fits)[leader[0]], float(np.mean(leader[1:] == leader[0])) if len(leader) > 1 else None)
+def outcome(metric: str, groups: Mapping[str, Curves], compute: float, level: float) -> Outcome:
+    names, reached = list(groups), np.array([curves(np.array([compute]))[:, 0] for curves in groups.values()])
+    first, second = np.argsort(reached[:, 0], kind="stable")[:2]
+    multiplier = _multipliers(reached[first], groups[names[second]](compute * np.exp(_SHIFTS)))
+    chance = _chance(reached.argmin(axis=0) == first)
+    return Outcome(metric, names[first], chance, names[second], _estimate(multiplier, level))
+
+
+def _multipliers(reached: Floats, chasing: Floats) -> Floats:
+    """How many times the target it takes the `chasing` curves, which are over `_SHIFTS`, to match what was reached."""
+    catch_up, behind = _first_zero(chasing - reached[:, None], _SHIFTS), chasing[:, _STEPS // 2] > reached
+    return np.exp(np.where(np.isnan(catch_up), np.where(behind, _SHIFTS[-1], _SHIFTS[0]), catch_up))
+
+
+def _estimate(values: Floats, level: float) -> Estimate[float]:
+    return summarise(float(values[0]), values[1:] if len(values) > 1 else None, level)
+
+
+def _chance(events: Bools) -> float | None:
+    return float(np.mean(events[1:])) if len(events) > 1 else None
 
 
 def changing_winner(outcomes: Sequence[Outcome]) -> list[Finding]:
@@ -114,10 +130,10 @@ def changing_winner(outcomes: Sequence[Outcome]) -> list[Finding]:
     if not others:
         return []
     wins = "; ".join(
-        f"{winner} on {', '.join(each.loss for each in others if each.winner == winner)}"
+        f"{winner} on {', '.join(each.metric for each in others if each.winner == winner)}"
         for winner in dict.fromkeys(each.winner for each in others)
     )
-    message = f"The winner changes with the loss: {main.winner} on {main.loss}; {wins}. Go by the one you need."
+    message = f"The winner changes with the metric: {main.winner} on {main.metric}; {wins}. Go by the one you need."
     return [Finding("winner-changes", message)]
 
 

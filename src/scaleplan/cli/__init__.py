@@ -4,7 +4,7 @@ import argparse
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from importlib import import_module
 
 from scaleplan.errors import InputError
@@ -16,20 +16,21 @@ COMMANDS = {
     "report": "write a plan and its evidence as one HTML file",
     "fit": "fit a scaling law to runs",
     "predict": "forecast the loss of one run",
-    "runs": "show how a table of runs is read, and its audit",
-    "collect": "gather runs from trackers and logs into one table",
     "check": "say whether a fit can be trusted",
-    "isoflop": "find the best size from IsoFLOP valleys and training curves",
     "compare": "say which recipe wins at the target scale",
     "frontier": "show the lowest loss against a cost or latency",
-    "cost": "count and price a Hugging Face configuration",
+    "isoflop": "find the best size from IsoFLOP valleys and training curves",
     "design": "choose which small runs to buy",
     "sweep": "run a design through your trainer, locally or on Slurm",
     "verify": "hold a saved plan against the finished run",
     "tasks": "forecast accuracy on downstream tasks",
     "sampling": "forecast pass@k, and weigh more samples against a larger model",
     "hparams": "choose the learning rate and batch size",
+    "runs": "show how a table of runs is read, and its audit",
+    "collect": "gather runs from trackers and logs into one table",
+    "cost": "count and price a Hugging Face configuration",
     "simulate": "draw simulated runs from a stated law",
+    "completion": "print a completion script for your shell",
 }
 
 
@@ -42,8 +43,8 @@ def start() -> int:
     return code
 
 
-def main(argv: Sequence[str]) -> int:
-    words = list(argv)
+def build_parser(wanted: Container[str]) -> tuple[argparse.ArgumentParser, list[argparse.ArgumentParser]]:
+    """The parser, and those of its commands. Only the `wanted` ones are imported and given their options."""
     parser = argparse.ArgumentParser(
         prog="scaleplan",
         description="Fit scaling laws to small training runs and plan a large one.",
@@ -55,13 +56,18 @@ def main(argv: Sequence[str]) -> int:
         command = commands.add_parser(
             name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
         )
-        if words[:1] == [name]:
+        if name in wanted:
             module = import_module(f"scaleplan.cli.{name}")
             command.description = module.__doc__
             module.add_options(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args(words or ["--help"])
+    return parser, list(commands.choices.values())
+
+
+def main(argv: Sequence[str]) -> int:
+    words = list(argv) or ["--help"]
     try:
+        arguments = build_parser(words[:1])[0].parse_args(words)  # in here, since Ctrl-C can come during its imports
         arguments.run(arguments)
         sys.stdout.flush()
     except InputError as error:

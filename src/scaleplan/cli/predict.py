@@ -15,7 +15,7 @@ def add_options(parser: ArgumentParser) -> None:
     add_source(parser)
     parser.add_argument("--params", metavar="N", help="the model's size, such as 7B")
     parser.add_argument("--tokens", metavar="D", help="its training tokens, such as 1.4T")
-    parser.add_argument("--flops", metavar="C", help="its training compute, in place of the tokens or of both")
+    parser.add_argument("--flops", metavar="C", help="its training compute, in place of either or both")
     parser.add_argument("--unique-tokens", metavar="U", help="for a law of repeats (default: none is repeated)")
     parser.add_argument("--active-params", metavar="N", help="for a law of experts, in place of --params")
     parser.add_argument("--experts", metavar="X", help="for a law of experts (default: 1, a dense model)")

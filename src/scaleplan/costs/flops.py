@@ -29,6 +29,13 @@ class FlopsRule:
     def per_token(self, params: Floats | float) -> Floats:
         return self.ratio(params) * params
 
+    def size_at(self, per_token: Floats) -> Floats:
+        """The inverse of `per_token`, by bisection of the logarithm."""
+        size = per_token / self.limit
+        for step in abs(self.overhead) / 2.0 ** np.arange(1, 50):
+            size = size * np.exp(np.where(self.per_token(size) > per_token, -step, step))
+        return size
+
 
 def learn_flops_rule(params: Floats, tokens: Floats, flops: Floats) -> FlopsRule:
     """The rule that logged FLOPs follow.

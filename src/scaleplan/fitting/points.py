@@ -23,7 +23,7 @@ def size_input(law: Law) -> str | None:
 def resolve_points(law: Law, rule: FlopsRule, asked: Mapping[str, ArrayLike | None]) -> tuple[Points, tuple[int, ...]]:
     """The law's inputs as flat arrays, and the shape that they broadcast to.
 
-    Size with tokens or flops gives the third. Unless it is said otherwise, a model is dense and no token is repeated.
+    Any two of size, tokens and flops give the third. Unless stated, a model is dense and no token is repeated.
     """
     given = {name: _numbers(name, values) for name, values in asked.items() if values is not None}
     try:
@@ -38,6 +38,8 @@ def resolve_points(law: Law, rule: FlopsRule, asked: Mapping[str, ArrayLike | No
         used |= set(sizes)
     if "tokens" in law.inputs and "tokens" not in given and sizes and "flops" in given:
         known["tokens"], used = given["flops"] / rule.per_token(given[sizes[0]]), used | {sizes[0], "flops"}
+    if not sizes and (size := size_input(law)) and {"tokens", "flops"} <= given.keys():
+        known[size], used = rule.size_at(given["flops"] / given["tokens"]), used | {"tokens", "flops"}
     if "flops" in law.inputs and "flops" not in given and sizes and "tokens" in given:
         known["flops"], used = given["tokens"] * rule.per_token(given[sizes[0]]), used | {sizes[0], "tokens"}
     known.setdefault("experts", np.ones(()))

@@ -1,8 +1,11 @@
 """The checks of a fit, ending in the verdict."""
 
-from scaleplan.checks.check import Check
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from scaleplan.checks.check import Check, worst_of
 from scaleplan.checks.optima import scale_unit, splits_budget
-from scaleplan.finding import cite_rows
+from scaleplan.finding import Finding, cite_rows
 from scaleplan.quantities import format_quantity, format_times
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis
@@ -22,6 +25,19 @@ def describe(check: Check) -> Page:
         check.findings,
         _VERDICTS[check.verdict],
     )
+
+
+def verdict(checks: Mapping[str, Check], findings: Callable[[Check], Iterable[Finding]]) -> Page:
+    """The gravest verdict on several losses, under these findings of each."""
+    found = [
+        replace(finding, message=f"For {name}: " * (len(checks) > 1) + finding.message)
+        for name, check in checks.items()
+        for finding in findings(check)
+    ]
+    if not (worst := worst_of(checks.values())):
+        return Page("", [])
+    shown = f" The evidence shown is for {worst.fit.columns.get('loss', 'that loss')}." * (len(checks) > 1)
+    return Page("", [], found, _VERDICTS[worst.verdict] + shown)
 
 
 def about_forecasts(check: Check) -> list[Table]:

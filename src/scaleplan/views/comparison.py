@@ -2,11 +2,13 @@
 
 from scaleplan.checks.comparison import MULTIPLIER_LIMIT, Comparison, Contender
 from scaleplan.checks.optima import scale_unit
+from scaleplan.estimate import Estimate
 from scaleplan.quantities import format_quantity
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import METHOD_NAMES, chance
 
 _LIKELY = 0.9
+_AT_LIMIT = 0.99 * MULTIPLIER_LIMIT
 
 
 def describe(comparison: Comparison) -> Page:
@@ -30,13 +32,15 @@ def describe(comparison: Comparison) -> Page:
         Table((comparison.by, "Runs", "Loss", "Multiplier", "Beats baseline"), rows, caption)
     ]
     if len(comparison.outcomes) > 1:
-        outcomes = [(each.loss, each.winner, chance(each.probability)) for each in comparison.outcomes]
-        blocks.append(Table(("Loss", "Winner", "Chance"), outcomes))
+        outcomes = [
+            (each.metric, each.winner, chance(each.probability), each.runner_up, _times(each.multiplier))
+            for each in comparison.outcomes
+        ]
+        header = ("Metric", "Winner", "Chance", "Runner-up", "Multiplier")
+        blocks.append(Table(header, outcomes, "Here the multiplier is what the runner-up needs to match the winner."))
     facts = [("Crossing", _crossing(group, baseline, unit)) for group in comparison.groups if group.name != baseline]
-    if any(
-        max(end := group.multiplier.high or 1, 1 / (group.multiplier.low or end)) > 0.99 * MULTIPLIER_LIMIT
-        for group in comparison.groups
-    ):
+    multipliers = [each.multiplier for each in comparison.groups] + [each.multiplier for each in comparison.outcomes]
+    if any(max(each.high or each.value, 1 / (each.low or each.value)) > _AT_LIMIT for each in multipliers):
         facts.append(
             ("Limit", f"Multipliers stop at {MULTIPLIER_LIMIT:g}x either way; one curve may never reach the other.")
         )
@@ -47,8 +51,12 @@ def describe(comparison: Comparison) -> Page:
     return Page(f"{comparison.winner} {verb} at {target}{odds}", [*blocks, Facts(facts)], comparison.findings)
 
 
+def _times(multiplier: Estimate[float]) -> str:
+    return f"over {MULTIPLIER_LIMIT:g}" if (multiplier.low or multiplier.value) > _AT_LIMIT else str(multiplier)
+
+
 def _against(group: Contender) -> list[str]:
-    return [str(group.multiplier), chance(group.win_probability)]
+    return [_times(group.multiplier), chance(group.win_probability)]
 
 
 def _crossing(group: Contender, baseline: str, unit: str) -> str:

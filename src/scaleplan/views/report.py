@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scaleplan.checks.check import Check
+from scaleplan.checks.check import Check, worst_of
 from scaleplan.errors import InputError
 from scaleplan.files import PathLike, write_atomically
 from scaleplan.planning.plan import Plan
@@ -34,10 +34,15 @@ class Report(Result):
     record: Mapping[str, str]
     """What it takes to make this report again: the input's hash, the version, the seed and the command."""
     plan: Plan = field(repr=False)
-    check: Check | None = field(repr=False)
+    checks: Mapping[str, Check] = field(repr=False)
+    """By the name of their loss."""
     runs: "Runs | None" = field(repr=False)
     rehearsal: Plan | None = field(repr=False)
     """A run between the largest one and the plan, which would test the forecast."""
+
+    @property
+    def check(self) -> Check | None:
+        return worst_of(self.checks.values())
 
     def html(self) -> str:
         return _document(self)
@@ -60,12 +65,14 @@ def describe(report: Report) -> Page:
 
 def _verdict(report: Report) -> Page:
     """The checks' verdict, with the warnings that the plan has not already given."""
-    plan, check = report.plan, report.check
-    if check is None:
-        return Page("", [])
-    doubts = [found for found in check.findings if found not in plan.findings and found.severity == "warning"]
-    only = f" Of the losses, only {plan.fit.columns.get('loss', 'the first')} was checked." * (len(plan.fits) > 1)
-    return Page("", [], doubts, page_of(check).conclusion + only)
+    return check_view.verdict(
+        report.checks,
+        lambda check: (
+            found
+            for found in check.findings
+            if found.severity == "warning" and found not in (*check.fit.findings, *report.plan.findings)
+        ),
+    )
 
 
 def _document(report: Report) -> str:
@@ -74,7 +81,8 @@ def _document(report: Report) -> str:
         "The question, and what was counted": f"<p>{escape(decision.question)}</p>{decision.details}",
         "The grid of runs": _figures(possible(plan, ["plane", "isoflops"])) + _NO_RUNS * (check is None),
         "What was recorded, and what was left out": _recorded(report),
-        "Competing laws and residuals": _laws(check) + _figures(possible(plan, ["residuals", "excess"]))
+        "Competing laws and residuals": _laws(check)
+        + _figures(possible(check.fit, ["residuals"]) + possible(plan, ["excess"]))
         if check
         else _NO_RUNS,
         "How uncertain the allocation is": _uncertainty(plan, check) if check else _NO_RUNS,

@@ -10,6 +10,7 @@ import msgspec
 
 from scaleplan.api.planning import frontier
 from scaleplan.api.reporting import assemble
+from scaleplan.checks.check import worst_of
 from scaleplan.costs.counting import PARAM_COUNTS
 from scaleplan.costs.hardware import shipped
 from scaleplan.costs.options import amount
@@ -21,6 +22,7 @@ from scaleplan.planning.glance import glance, glance_at
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.question import OPTIONS, Question, question_from
 from scaleplan.quantities import format_quantity
+from scaleplan.views import check as check_view
 from scaleplan.views import describe, html
 from scaleplan.views.charts import of_plan, possible
 from scaleplan.views.charts.drawing import Chart
@@ -120,10 +122,10 @@ def evidence(workspace: Workspace, ask: Ask) -> dict[str, Any]:
         for against in ("compute", "serving", "latency"):
             with suppress(InputError):
                 charts.append(of_plan.frontier(frontier(source, against=against, **keywords)))
-    elif checked := workspace.check(ask.selection, ask.question):
+    elif checked := worst_of((checks := workspace.checks(ask.selection, ask.question)).values()):
         charts = [*possible(checked, ["backtest"]), *possible(answer, ["residuals", "allocation", "exponents"])]
-        page = describe(checked)
-        verdict, text = html.body(page._replace(blocks=[])), html.body(page._replace(findings=(), conclusion=""))
+        verdict = html.body(check_view.verdict(checks, lambda check: check.findings))
+        text = "".join(map(html.block, describe(checked).blocks))
     else:
         charts, text = (
             [],
@@ -145,10 +147,10 @@ def run(workspace: Workspace, ask: Ask) -> dict[str, Any]:
 
 
 def report(workspace: Workspace, ask: Ask) -> dict[str, Any]:
-    answer, checked = workspace.plan(ask.selection, ask.question), workspace.check(ask.selection, ask.question)
+    answer, checks = workspace.plan(ask.selection, ask.question), workspace.checks(ask.selection, ask.question)
     files = [Path(path) for path in workspace.source(ask.selection.source).paths]
     command = workspace.command("report", ask.selection, ask.question)
-    return {"html": assemble(answer, checked, workspace.loaded(ask.selection)[0], files, command).html()}
+    return {"html": assemble(answer, checks, workspace.loaded(ask.selection)[0], files, command).html()}
 
 
 def _drawn(chart: Chart) -> dict[str, Any]:

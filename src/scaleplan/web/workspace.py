@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from scaleplan.api.checking import check_if_possible
+from scaleplan.api.checking import check_plan
 from scaleplan.api.commands import command_line
 from scaleplan.api.planning import plan
 from scaleplan.api.sources import EXAMPLES, as_fit, audited_fit, example_path, is_fit, runs_and_recipe
@@ -71,7 +71,7 @@ class Workspace:
         self.latest: Selection | None = None
         """The selection that was last asked for and has its fit ready."""
         self.plan = lru_cache(8)(self._plan)
-        self.check = lru_cache(8)(self._check)
+        self.checks = lru_cache(8)(self._checks)
 
     def add(self, name: str, content: bytes) -> str:
         """Keep an upload under its content's hash, so that a link to it stays true."""
@@ -152,6 +152,5 @@ class Workspace:
         source, keywords = self.asked(selection, question)
         return plan(source, **keywords)
 
-    def _check(self, selection: Selection, question: Pairs) -> Check | None:
-        answer = self.plan(selection, question)
-        return check_if_possible(answer.fit, answer.costs["compute"])
+    def _checks(self, selection: Selection, question: Pairs) -> dict[str, Check]:
+        return check_plan(self.plan(selection, question))

@@ -1,0 +1,28 @@
+"""Print a script that makes your shell complete commands, options and file names.
+
+examples:
+  scaleplan completion bash > ~/.local/share/bash-completion/completions/scaleplan
+  scaleplan completion zsh > ~/.zfunc/_scaleplan
+  scaleplan completion fish > ~/.config/fish/completions/scaleplan.fish
+"""
+
+from argparse import ArgumentParser, Namespace
+
+import shtab
+
+from scaleplan.cli import COMMANDS, build_parser
+
+_PATHS = {"FILE", "SOURCE", "RUNS", "RUN", "CONFIG", "OUTCOMES", "DESIGN", "PLAN", "CANDIDATES"}
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("shell", choices=shtab.SUPPORTED_SHELLS)
+
+
+def run(arguments: Namespace) -> None:
+    parser, commands = build_parser(COMMANDS)
+    for command in commands:
+        for action in command._actions:
+            if action.metavar in _PATHS:
+                vars(action)["complete"] = shtab.FILE
+    print(shtab.complete(parser, arguments.shell))

@@ -21,13 +21,13 @@ import transformer
 os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "32"
 AT_ONCE = 30
 CHOICES = {
-    "LR": [0.0025, 0.005, 0.01, 0.02, 0.04],
+    "LR": [0.004, 0.008, 0.016, 0.032, 0.064],
     "BATCH_SIZE": [256, 512, 1024, 2048],
     "WARMUP_SHARE": [0.02, 0.05, 0.1, 0.2, 0.4],
     "EMBEDDING_RATE": [1.0, 2.0, 4.0, 8.0, 16.0],
     "READOUT_MULTIPLIER": [1.0, 2.0, 4.0, 8.0, 16.0],
-    "ATTENTION_MULTIPLIER": [0.75, 1.5, 3.0, 6.0],
-    "BETAS": [(0.9, 0.95), (0.9, 0.99), (0.9, 0.999), (0.95, 0.99), (0.8, 0.99)],
+    "ATTENTION_MULTIPLIER": [0.2, 0.4, 0.75, 1.5, 3.0],
+    "BETAS": [(0.9, 0.95), (0.9, 0.99), (0.8, 0.999), (0.8, 0.99), (0.6, 0.99)],
 }
 ANCHORS = [(16, 5e5), (32, 1e6), (64, 3e6)]
 RATES = train.LR * 2.0 ** np.arange(-3, 4)

@@ -20,10 +20,10 @@ from corpus import windows
 from torch.nn import functional
 from transformer import CONTEXT, Transformer, shape_for
 
-LR = 0.01
+LR = 0.016
 BATCH_SIZE = 512
 WARMUP_SHARE = 0.1
-BETAS = (0.9, 0.98)
+BETAS = (0.8, 0.99)
 JUDGED_WINDOWS = 1024
 REPORT_EVERY = 1 << 20  # tokens
 

@@ -24,7 +24,7 @@ BASE_WIDTH = 32
 """The width at which a hidden matrix learns at the stated rate."""
 EMBEDDING_RATE = 8.0
 READOUT_MULTIPLIER = 8.0
-ATTENTION_MULTIPLIER = 3.0
+ATTENTION_MULTIPLIER = 0.75
 
 
 class Block(nn.Module):

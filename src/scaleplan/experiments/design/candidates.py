@@ -1,0 +1,86 @@
+"""The runs that could be bought: a grid of round sizes and lengths, or the rows of a pool."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from scaleplan.arrays import Bools, Floats
+from scaleplan.experiments.design.belief import Belief, Spots
+from scaleplan.experiments.design.brief import Brief
+
+_RATIOS = (5.0, 160.0)
+_LADDER = np.outer(10.0 ** np.arange(1, 19), [1, 2, 5]).ravel()
+_DEPTH = 3000.0  # runs this much cheaper than the dearest say nothing more about it
+_SAME_SIZE = 0.3  # e-folds within which a size that was already trained replaces a round one
+_SAME_RUN = 0.01  # batches round a run's tokens
+_MOST_SIZES = 64
+
+
+class Candidates(NamedTuple):
+    spots: Spots
+    table: pl.DataFrame
+    """`params`, `tokens` and `flops`, with whatever else a pool says of them."""
+
+    def take(self, which: np.ndarray) -> "Candidates":
+        index = np.arange(self.table.height)[which]
+        return Candidates(self.spots.take(index), self.table[index])
+
+
+def allowed(brief: Brief, belief: Belief, pool: Candidates | None) -> Candidates:
+    """Those within the brief's limits that have not been run."""
+    found = pool or _grid(brief, belief)
+    size, tokens, flops = found.spots
+    keep = (flops <= brief.target) & (tokens <= (brief.unique_tokens or np.inf)) & ~among(found.spots, belief.done)
+    if pool:
+        ratio = tokens / size
+        keep &= (ratio >= brief.min_tokens_per_param) & (ratio <= (brief.max_tokens_per_param or np.inf))
+        if brief.sizes:
+            # People write 124M for 124,439,808.
+            keep &= _gap(found.table["params"].to_numpy(), np.array(brief.sizes)) < 0.02
+    return found.take(keep)
+
+
+def among(spots: Spots, others: Spots) -> Bools:
+    """Which of `spots` have the size and the tokens of one of `others`."""
+
+    def cells(of: Spots, across: int = 0, up: int = 0) -> np.ndarray:
+        size, tokens = np.rint(np.log([of.size, of.tokens]) / (_SAME_RUN / 2)).astype(np.int64)
+        return np.asarray((size + across << 32) + tokens + up)
+
+    return np.isin(cells(spots), np.concatenate([cells(others, x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)]))
+
+
+def _grid(brief: Brief, belief: Belief) -> Candidates:
+    span = _RATIOS[1] / _RATIOS[0]
+    least, most = brief.min_tokens_per_param, brief.max_tokens_per_param
+    least = least or (_RATIOS[0] if not most or most >= 4 * _RATIOS[0] else most / 4)
+    most = most or (_RATIOS[1] if least <= _RATIOS[1] / 4 else least * np.sqrt(span))
+    ratios = np.geomspace(least, most, min(round(2 * np.log2(most / least)), 40) + 1)
+    sizes = np.array(brief.sizes) if brief.sizes else _ladder(belief.done.size)
+    size, ratio = (axis.ravel() for axis in np.meshgrid(sizes, ratios, indexing="ij"))
+    tokens = np.clip(_rounded(size * ratio), np.ceil(size * least), np.floor(size * most))
+    size, tokens = np.unique([size, np.maximum(tokens, 1)], axis=1)
+    spots = Spots(size, tokens, belief.fit.flops_rule.per_token(size) * tokens)
+    within = (spots.flops <= min(brief.budget, brief.target)) & (tokens <= (brief.unique_tokens or np.inf))
+    if not brief.sizes and within.any():
+        spots = spots.take(spots.flops >= spots.flops[within].max() / _DEPTH)
+    return Candidates(spots, pl.DataFrame({**spots.points, "flops": spots.flops}))
+
+
+def _ladder(trained: Floats) -> Floats:
+    """Round sizes. One that has been trained is known to work, and so stands in for its neighbour."""
+    trained = np.unique(trained.round())
+    if not 0 < len(trained) <= _MOST_SIZES:
+        return _LADDER
+    return np.union1d(trained, _LADDER[_gap(_LADDER, trained) > _SAME_SIZE])
+
+
+def _gap(sizes: Floats, others: Floats) -> Floats:
+    return np.asarray(np.abs(np.log(sizes[:, None] / others)).min(axis=1))
+
+
+def _rounded(values: Floats) -> Floats:
+    """Whole numbers with two significant digits."""
+    unit = 10.0 ** np.maximum(np.floor(np.log10(values)) - 1, 0)
+    return np.asarray(np.round(values / unit) * unit)

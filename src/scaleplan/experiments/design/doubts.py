@@ -1,0 +1,91 @@
+"""Where the limits keep a design from doing its job. It is cheaper to hear this before the runs than after."""
+
+import numpy as np
+
+from scaleplan.checks.doubts import too_far
+from scaleplan.checks.identification import on_one_diagonal, too_narrow
+from scaleplan.checks.optima import best_log_size
+from scaleplan.experiments.design.belief import LAW, Belief, Spots
+from scaleplan.experiments.design.brief import Brief
+from scaleplan.finding import Finding
+from scaleplan.fitting.methods import fewest_runs
+from scaleplan.fitting.sample import Sample
+from scaleplan.quantities import format_quantity
+
+_WELL_SPENT = 0.7
+_WIDEN = "Raise the budget or the count, or allow more sizes and tokens per parameter."
+
+
+def doubts_of_design(brief: Brief, belief: Belief, new: Spots) -> list[Finding]:
+    every = belief.done.joined(new)
+    return [
+        *_swapped(brief),
+        *_too_little(belief, every),
+        *too_far(brief.target / every.flops.max()),
+        *_unspent(brief, new),
+        *_beyond_the_data(brief, belief),
+    ]
+
+
+def nothing_to_buy(brief: Brief, candidates: Spots) -> str:
+    if not len(candidates.flops):
+        return (
+            "No candidate is left: each has been run, costs more than the target, or breaks a limit on size, tokens "
+            "or tokens per parameter. Loosen a limit, and check that the target is in FLOPs."
+        )
+    return (
+        f"The budget is {format_quantity(brief.budget)} FLOPs, and the cheapest run that is allowed costs "
+        f"{format_quantity(candidates.flops.min())}. Raise the budget, or allow smaller runs."
+    )
+
+
+def _swapped(brief: Brief) -> list[Finding]:
+    if brief.budget <= brief.target:
+        return []
+    message = "The budget for the small runs is more than the target, which is the large run. Check their order."
+    return [Finding("budget-above-target", message)]
+
+
+def _too_little(belief: Belief, every: Spots) -> list[Finding]:
+    """The tests that `fit` and `check` will apply, as far as they need no losses."""
+    needed = fewest_runs(belief.fit.law if belief.fit.sample else LAW, belief.recipe)
+    if len(every.flops) < needed or every.distinct < needed - 1:
+        message = f"That makes {every.distinct} different runs in all, and a fit needs {needed}. {_WIDEN}"
+        return [Finding("too-few-runs", message)]
+    rows = np.arange(len(every.flops))
+    sample = Sample(every.points, 1 / every.flops, rows, rows)
+    if on_one_diagonal(sample):
+        message = (
+            f"The runs lie on one line, so they cannot tell how to split a budget between size and tokens. {_WIDEN}"
+        )
+        return [Finding("split-not-identified", message)]
+    if too_narrow(sample):
+        return [Finding("narrow-range", f"The runs span too little to show how the curve bends. {_WIDEN}")]
+    smaller = every.take(every.flops <= every.flops.max() / 2)
+    if len(smaller.flops) < needed or min(len(set(values.tolist())) for values in smaller[:2]) < 3:
+        message = f"Too few runs or sizes lie below the largest for `check` to forecast it from them. {_WIDEN}"
+        return [Finding("no-backtest", message)]
+    return []
+
+
+def _unspent(brief: Brief, new: Spots) -> list[Finding]:
+    if (share := new.flops.sum() / brief.budget) >= _WELL_SPENT:
+        return []
+    message = (
+        f"Only {share:.0%} of the budget is used. To use more, allow more runs, larger ones or more tokens per "
+        "parameter."
+    )
+    return [Finding("unspent", message, severity="note")]
+
+
+def _beyond_the_data(brief: Brief, belief: Belief) -> list[Finding]:
+    if not brief.unique_tokens:
+        return []
+    tokens = brief.target / float(belief.fit.flops_rule.per_token(np.exp(best_log_size(belief.fit, brief.target))))
+    if tokens <= brief.unique_tokens:
+        return []
+    message = (
+        f"The target would like about {format_quantity(tokens, 2)} tokens, more than the data holds. These runs "
+        "repeat none, so the intervals leave out the cost of repeating, which `plan` borrows from published runs."
+    )
+    return [Finding("target-repeats-data", message, severity="note")]

@@ -1,0 +1,108 @@
+"""How well the target is known: now, and once a design has been run.
+
+The second is found by rehearsal. Losses are simulated for the new runs, and the whole table is really fitted.
+"""
+
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+from scaleplan.arrays import Floats
+from scaleplan.estimate import Estimate, summarise
+from scaleplan.experiments.design.belief import LAW, Belief, Spots
+from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.methods import fit_sample, is_enough
+from scaleplan.fitting.sample import Sample
+from scaleplan.planning.optimiser import Budget
+
+USUAL_NOISE = 0.005
+_REHEARSALS = 3
+_DRAWS = 600
+_MOST_ROWS = 3000
+
+
+@dataclass(frozen=True)
+class Precision:
+    """The intervals that `plan` gives at the target. An expected one is drawn around today's forecast."""
+
+    runs: int
+    flops: float
+    """The new runs and their compute; zero for the runs so far."""
+    loss_margin: float
+    """Half the width of the interval on the loss, as a share of it: 0.03 is 3% either way."""
+    size_factor: float
+    """The interval on the best size reaches this many times either way."""
+    loss: Estimate[float] | None
+    """None where there is neither a fit nor a preset to give the level of the loss."""
+    params: Estimate[float]
+
+
+def precision_of(fit: Fit, target: float) -> Precision | None:
+    """None for a fit without draws."""
+    if fit.draws is None:
+        return None
+    budget = Budget(fit, target)
+    size = budget.best(fit.centre).place
+    points = budget.points(size)
+    with np.errstate(over="ignore"):
+        loss = summarise(fit.expected(points)[0], np.exp(fit.new_runs(points)[:, 0]), fit.level)
+    params = summarise(np.exp(size[0]), np.exp(budget.best(fit.draws).place), fit.level)
+    return Precision(0, 0.0, _half_width(loss), float(np.exp(_half_width(params))), loss, params)
+
+
+def expected_precision(belief: Belief, new: Spots, target: float, noise: float) -> Precision | None:
+    """The median of a few rehearsals, or None if there would still be too few runs to fit."""
+    fit, recipe = belief.fit, replace(belief.recipe, draws=_DRAWS)
+    law = fit.law if fit.sample else recipe.prior.law if recipe.prior else LAW
+    random, found = np.random.default_rng(recipe.seed), []
+    for rehearsal in range(_REHEARSALS):
+        sample = _rehearsed(belief, new, rehearsal, noise, random)
+        sample = replace(sample, points={name: sample.points[name] for name in law.inputs})
+        if not is_enough(sample, law, recipe):
+            return None
+        refitted = precision_of(fit.refitted(fit_sample(sample, law, recipe), sample), target)
+        assert refitted
+        found.append((refitted.loss_margin, np.log(refitted.size_factor)))
+    margin, log_factor = np.sort(found, axis=0)[_REHEARSALS // 2].tolist()
+    best = Budget(fit, target).best(fit.centre)
+    loss = None if belief.is_guess else _around(best.value[0], margin)
+    size = _around(best.place[0], log_factor)
+    return Precision(len(new.flops), float(new.flops.sum()), margin, float(np.exp(log_factor)), loss, size)
+
+
+def noise_of(fit: Fit) -> float:
+    """How far a new run's log loss falls from the surface. A mean of sizes is not ruled by a rare, noisy account."""
+    return USUAL_NOISE if fit.noise is None else float(np.abs(fit.noise).mean() * np.sqrt(np.pi / 2))
+
+
+def _rehearsed(belief: Belief, new: Spots, rehearsal: int, noise: float, random: np.random.Generator) -> Sample:
+    """The runs that were fitted, with simulated ones after them. Runs too few to fit are simulated too."""
+    fit = belief.fit
+    spots = new if fit.sample else belief.done.joined(new)
+    points, count = belief.points(spots.size, spots.tokens), len(spots.size)
+    surface = fit.draws.log_loss(points)[rehearsal] if fit.draws else fit.centre.log_loss(points)[0]
+    loss = np.exp(surface + noise * random.permutation(_even_normals(count)))
+    if fit.sample is None:
+        return Sample({**spots.points, **points}, loss, np.arange(count), np.arange(count))
+    real = fit.sample.thinned(_MOST_ROWS)
+    return Sample(
+        {name: np.append(values, points[name]) for name, values in real.points.items()},
+        np.append(real.loss, loss),
+        np.arange(len(real) + count),
+        np.append(real.runs, real.run_count + np.arange(count)),
+    )
+
+
+def _even_normals(count: int) -> Floats:
+    """Evenly spaced quantiles, so that no rehearsal is lucky in the size of its noise."""
+    return np.array([NormalDist().inv_cdf((rank + 0.5) / count) for rank in range(count)])
+
+
+def _half_width(estimate: Estimate[float]) -> float:
+    assert estimate.low is not None and estimate.high is not None
+    return float(np.log(estimate.high / estimate.low) / 2)
+
+
+def _around(log_value: float, half_width: float) -> Estimate[float]:
+    return Estimate(*np.exp(log_value + half_width * np.array([0, -1, 1])).tolist())

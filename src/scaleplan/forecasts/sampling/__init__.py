@@ -1,0 +1,1 @@
+"""Test-time compute: what more samples of an answer buy, and what they cost."""

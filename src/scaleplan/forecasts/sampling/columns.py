@@ -1,0 +1,121 @@
+"""The columns of a table of outcomes under their standard names, and their cells as numbers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scaleplan.arrays import Floats
+from scaleplan.errors import InputError, unknown
+from scaleplan.forecasts.sampling.names import ALIASES, recognise
+from scaleplan.runs import cells, headers
+from scaleplan.runs.options import Options
+from scaleplan.runs.selecting import NoRowsError, select
+from scaleplan.runs.sheet import Sheet
+from scaleplan.runs.sources import load
+
+_YES = ("true", "t", "yes", "y", "pass", "passed", "correct", "right", "success", "solved", "accepted", "wahr", "vrai")
+_NO = ("false", "f", "no", "n", "fail", "failed", "incorrect", "wrong", "failure", "unsolved", "rejected", "falsch")
+_VERDICTS = dict.fromkeys(_YES, "1") | dict.fromkeys((*_NO, "faux", "timed out", "timeout"), "0")
+
+
+def read_sheets(source: Any, options: Options) -> list[Sheet]:
+    """The selected rows of each table. A `--column` or `--where` applies to the tables that have its column."""
+    for name in (*options.column, *options.assume):
+        if name not in ALIASES:
+            raise unknown("standard column of outcomes called", name, ALIASES)
+    sheets = _named(load(source, options), options)
+    if numbered := [sheet for sheet in sheets if "problem" in sheet and _has_fractions(sheet["problem"])]:
+        # Problems 1.1 and 1.10 are two, so their column is read again as a label.
+        header = numbered[0].header("problem")
+        if any(isinstance(part, str) and part == "-" for part in (source if isinstance(source, list) else [source])):
+            raise InputError(f"{header!r} has names like 1.10, which standard input cannot tell from 1.1. Give a file.")
+        sheets = _named(load(source, options._replace(column={"run": header})), options)
+    for name, wanted in options.where:
+        sheets = _selected(sheets, name, wanted)
+    return sheets
+
+
+def _has_fractions(column: pl.Series) -> bool:
+    return column.dtype.is_float() and bool((column % 1 > 0).any())
+
+
+def _named(sheets: Sequence[Sheet], options: Options) -> list[Sheet]:
+    for header in filter(None, options.column.values()):
+        if not any(sheet.find(header) for sheet in sheets):
+            sheets[0].require(header)
+    return [_renamed(sheet, options) for sheet in sheets]
+
+
+def _renamed(sheet: Sheet, options: Options) -> Sheet:
+    mapped = {name: found for name, header in options.column.items() if (found := sheet.find(header))}
+    free = recognise(header for header in sheet.table.columns if header not in mapped.values())
+    origins = {name: header for name, header in free.items() if options.column.get(name) != ""} | mapped
+    # A column that lost its standard name to another stays, for --where, under a name that differs by a space.
+    others = [header for header in sheet.table.columns if header not in origins.values()]
+    table = pl.DataFrame(
+        {header + " " * (header in ALIASES): sheet[header] for header in others}
+        | {name: sheet[header] for name, header in origins.items()}
+    )
+    assumed = [pl.lit(str(value)).alias(name) for name, value in options.assume.items() if name not in origins]
+    return replace(sheet, table=table.with_columns(assumed), origins=origins)
+
+
+def _selected(sheets: list[Sheet], name: str, wanted: Sequence[object]) -> list[Sheet]:
+    if not any(sheet.find(name) for sheet in sheets):
+        sheets[0].require(name)
+    kept, misses = [], []
+    for sheet in sheets:
+        try:
+            kept.append(select(sheet, name, wanted) if sheet.find(name) else sheet)
+        except NoRowsError as miss:
+            misses.append(miss)
+    if not any(sheet.find(name) for sheet in kept):
+        raise misses[0]
+    return kept
+
+
+def labels(column: pl.Series) -> pl.Series:
+    """As trimmed text, with nulls for empty cells."""
+    return cells.whole_numbers(column).cast(pl.String).str.strip_chars().replace("", None)
+
+
+def numbers(sheet: Sheet, name: str, decimal: str | None, *, blanks: bool = False) -> Floats:
+    """Finite numbers, in the unit of the header. With `blanks`, an empty cell is NaN and no fault."""
+    values = cells.numbers(sheet, name, decimal, headers.scale(sheet.header(name))).to_numpy().astype(np.float64)
+    if (bad := np.isinf(values) if blanks else ~np.isfinite(values)).any():
+        problem = "which is not a number" if sheet[name][int(bad.argmax())] is not None else "an empty cell"
+        raise sheet.refuse(name, bad, problem, "Fill it in, or leave the row out.")
+    return values
+
+
+def is_worded(column: pl.Series) -> bool:
+    """Whether a column holds verdicts such as `true` or `failed`, and not numbers."""
+    return column.dtype == pl.Boolean or (column.dtype == pl.String and not cells.looks_numeric(column))
+
+
+def verdicts(sheet: Sheet, name: str) -> Sheet:
+    """With words such as `passed` or `failed: timeout` as 1 and 0."""
+    if sheet[name].dtype != pl.String:
+        return sheet
+    written = sheet[name].unique().drop_nulls()
+    word = written.str.replace(r"(?s):.*", "").str.strip_chars().str.to_lowercase()
+    meant = word.replace_strict(_VERDICTS, default=written, return_dtype=pl.String)
+    return sheet.with_columns(sheet[name].replace(written, meant))
+
+
+def shares(sheet: Sheet, name: str, decimal: str | None) -> Floats:
+    """From 0 to 1. A column with a value above 1 is in percent."""
+    values = numbers(sheet, name, decimal)
+    marked = "%" in sheet.header(name) or sheet[name].cast(pl.String).str.contains("%").any()
+    values = values / 100 if values.max() > 1 and not marked else values
+    if (bad := (values < 0) | (values > 1)).any():
+        raise sheet.refuse(name, bad, "which is no accuracy", "Give all as shares of 1, or all in percent.")
+    return values
+
+
+def decimal_mark(sheet: Sheet, options: Options) -> str | None:
+    figures = [name for name in ("accuracy", "verifier", "params", "flops", "tokens") if name in sheet]
+    return options.decimal or cells.decimal_mark(sheet, figures)

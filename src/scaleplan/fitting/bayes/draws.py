@@ -65,6 +65,8 @@ def _displace(explanation: Explanation, which: Ints, normals: Floats, width: int
             # The discrepancy takes up what this draw of the law leaves unexplained.
             mean = -shrinkage[index] * (projected[index, -1] + shift @ projected[index, :-1])
             spread = modes.hypotheses.noise[index] * np.sqrt(shrinkage[index])
-            weights[rows, :knots] = (mean + spread * normals[rows, size + 2 :]) @ model.rotation[:knots].T
+            # Turning the normals too keeps a draw the same whichever signs a machine gives the eigenvectors.
+            turned = normals[rows, size + 2 :] @ model.rotation
+            weights[rows, :knots] = (mean + spread * turned) @ model.rotation[:knots].T
     weights[:, -1] = explanation.far[which] * normals[:, size]
     return points, weights, explanation.scatter[which] * normals[:, size + 1]

@@ -1,0 +1,137 @@
+"""From a sweep to the settings for one run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from scaleplan.arrays import Floats
+from scaleplan.errors import InputError
+from scaleplan.estimate import Estimate, summarise
+from scaleplan.forecasts.hparams.bowls import Bowls, fit_bowls
+from scaleplan.forecasts.hparams.power import PowerLaw
+from scaleplan.forecasts.hparams.settings import Settings
+from scaleplan.forecasts.hparams.trend import Prior, Trend, fit_trend
+from scaleplan.forecasts.hparams.trials import SAME, Trials, alike
+from scaleplan.runs import grouping
+
+SCALES = ("params", "tokens")
+PRIOR = Prior(np.array([[-0.3, 0.0], [0.0, 0.4]]), np.array([[0.4, 0.3], [0.2, 0.3]]))
+"""Wide enough for theory and the published laws alike. It decides only what a sweep does not vary."""
+SQUARE_ROOT = 0.5
+"""How Adam's rate follows the batch, where no sweep says."""
+_RIDGE_DOUBT = 0.2
+
+
+class Drawing(NamedTuple):
+    level: float
+    draws: int
+    seed: int
+
+    def of_logs(self, value: float, draws: Floats) -> Estimate[float]:
+        return summarise(float(np.exp(value)), np.exp(draws), self.level)
+
+
+@dataclass(frozen=True, eq=False)
+class Adviser:
+    trials: Trials
+    bowls: Bowls
+    drawing: Drawing
+
+    @property
+    def batch_swept(self) -> bool:
+        return len(self.bowls.curvature) == 2
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in SCALES if name in self.trials.scales]
+
+    @cached_property
+    def places(self) -> Floats:
+        """Each cell's log size and tokens. A scale that the table lacks is 0 throughout."""
+        return np.log([self.trials.scales.get(name, np.ones(len(self.trials.best))) for name in SCALES]).T
+
+    @cached_property
+    def trend(self) -> Trend:
+        prior = Prior(*(part[: len(self.bowls.curvature)] for part in PRIOR))
+        return fit_trend(self.places, self.bowls.centres, self.bowls.covariances, prior, *self.drawing[1:])
+
+    def place(self, scales: dict[str, float]) -> Floats:
+        return np.log([scales[name] if name in self.names else 1.0 for name in SCALES])
+
+    def law(self, setting: int) -> PowerLaw:
+        trend = self.trend
+        exponents = {
+            name: summarise(trend.coefficients[setting, at], trend.draws[:, setting, at], self.drawing.level)
+            for at, name in enumerate(SCALES, start=1)
+            if name in self.names
+        }
+        return PowerLaw(float(np.exp(trend.at(np.zeros(2))[0][setting])), exponents)
+
+    @cached_property
+    def batch_law(self) -> PowerLaw | None:
+        """Where the batch was not swept, the rates are the best for the batches that the runs used."""
+        if self.batch_swept:
+            return self.law(1)
+        if self.trials.batch is None:
+            return None
+        used, middle = self.trials.batch[self.trials.best], self.places.mean(axis=0)
+        if not alike(used).any():
+            return PowerLaw(grouping.middle(used), {})
+        # The ridge keeps rounding in the tokens from passing for a second direction.
+        offsets, logs = self.places - middle, np.log(used)
+        slopes = np.linalg.solve(offsets.T @ offsets + len(used) * SAME**2 * np.eye(2), offsets.T @ logs)
+        exponents = {name: Estimate(float(slopes[SCALES.index(name)])) for name in self.names}
+        return PowerLaw(float(np.exp(logs.mean() - middle @ slopes)), exponents)
+
+    @cached_property
+    def headroom(self) -> float | None:
+        """How many times the best rate was still usable, in the middle one of the cells that met a wall."""
+        room = (self.bowls.highest - self.bowls.centres[:, 0])[np.isfinite(self.bowls.highest)]
+        return float(np.exp(grouping.middle(room))) if len(room) else None
+
+    def settings(self, scales: dict[str, float], within: float, batch: float | None = None) -> Settings:
+        """The best settings, or the best rate for a `batch` that is given."""
+        (best, draws), curvature = self.trend.at(self.place(scales)), self.bowls.curvature
+        reach = np.exp(np.sqrt(2 * np.log1p(within) / curvature.diagonal())).tolist()
+        rate, rates, batch_range = best[0], draws[:, 0], None
+        size = Estimate(self.batch_law.at(scales)) if self.batch_law else None
+        if self.batch_swept:
+            size = self.drawing.of_logs(best[1], draws[:, 1])
+            batch_range = size.value / reach[1], size.value * reach[1]
+        if batch is not None:
+            if size is None:
+                raise InputError(
+                    f"{self.trials.source} does not say what batch its rates were tuned for. "
+                    "State it in tokens, as in --assume batch_size=512K."
+                )
+            slope = -curvature[0, 1] / curvature[0, 0] if self.batch_swept else SQUARE_ROOT
+            slopes = np.random.default_rng([self.drawing.seed, 1]).normal(slope, _RIDGE_DOUBT, len(rates))
+            rate += slope * np.log(batch / size.value)
+            rates = rates + slopes * (np.log(batch) - (draws[:, 1] if self.batch_swept else np.log(size.value)))
+            size = Estimate(batch)
+        lr = self.drawing.of_logs(rate, rates)
+        lr_range = lr.value / reach[0], lr.value * min(reach[0], self.headroom or np.inf)
+        return Settings(lr, size, lr_range, batch_range, within, self.drawing.level)
+
+    def given_up(self, scales: dict[str, float], settings: Settings) -> Estimate[float]:
+        """The share of loss by which these settings miss the best ones, whose place is uncertain."""
+        best, draws = self.trend.at(self.place(scales))
+        if self.batch_swept and settings.batch_size:
+            best = np.log([settings.lr.value, settings.batch_size.value])
+        shares = np.expm1(np.minimum(self.bowls.excess(best - draws), 1))
+        return summarise(grouping.middle(shares), shares, self.drawing.level)
+
+
+def adviser_of(trials: Trials, drawing: Drawing) -> Adviser:
+    most = int(trials.tried(trials.lr).max())
+    if most < 3:
+        only = "only one learning rate" if most == 1 else "at most two learning rates"
+        if not alike(trials.lr).any():
+            only += f", {trials.lr[0]:g},"
+        raise InputError(
+            f"{trials.source} has {only} for each size and token count, so it cannot show which is best. "
+            "Train at least three rates, a factor of 2 apart, or use a published law, as in preset:steplaw."
+        )
+    return Adviser(trials, fit_bowls(trials), drawing)

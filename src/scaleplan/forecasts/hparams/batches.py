@@ -1,0 +1,89 @@
+"""A table that measures the critical batch size: steps to a loss, training curves, or gradient norms."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scaleplan.arrays import Bools, Floats
+from scaleplan.errors import InputError
+from scaleplan.forecasts.hparams.advice import Drawing
+from scaleplan.forecasts.hparams.critical import Measure, from_norms, from_steps, groups, tokens_to_reach
+from scaleplan.forecasts.hparams.trials import alike, batch_in_tokens
+from scaleplan.runs import cells, headers
+from scaleplan.runs.options import Options
+from scaleplan.runs.reading import standardised
+from scaleplan.runs.sheet import Sheet
+from scaleplan.runs.sources import load
+from scaleplan.runs.standardising import remedy_for
+
+_NORMS = {"grad", "gradient", "gradnorm"}
+_SQUARED = {"sq", "squared", "square", "2"}
+
+
+def measure_table(source: Any, reading: Mapping[str, Any], target_loss: float | None, drawing: Drawing) -> Measure:
+    options = Options().updated({**reading, "inputs": "loss"})
+    sheet = standardised([_with_loss(each, options) for each in load(source, options)], options)
+    if (batch := batch_in_tokens(sheet)) is None:
+        raise InputError(f"{sheet.places} does not give its batches in tokens. {remedy_for(sheet, 'batch_size')}")
+    if (
+        "params" in sheet
+        and len(sizes := sheet["params"].filter(sheet["params"] > 0))
+        and alike(sizes.to_numpy()).any()
+    ):
+        raise InputError(f"{sheet.places} has several model sizes. Choose one, as in --where params={sizes[0]:.0f}.")
+    loss, norm = sheet["loss"].to_numpy(), next(filter(_is_norm, sheet.table.columns), None)
+    # A trainer's log has norms too, but each batch's come from other weights, and may be clipped.
+    if norm and not np.isfinite(loss).any():
+        norms = cells.numbers(sheet, norm, options.decimal).to_numpy()
+        squared = norms if _SQUARED.intersection(headers.words(norm)) else norms**2
+        known = _stated(sheet, {"batch_size": batch, norm: norms})
+        return from_norms(batch[known], squared[known], drawing)
+    if "tokens" not in sheet:
+        raise InputError(f"{sheet.places} needs a column of steps, tokens or gradient norms. {sheet.inventory()}")
+    tokens = sheet["tokens"].to_numpy()
+    if not np.isfinite(loss).any() or np.nanmin(loss) == np.nanmax(loss):
+        known = _stated(sheet, {"batch_size": batch, "step" if "step" in sheet else "tokens": tokens})
+        return from_steps(batch[known], tokens[known], drawing)
+    known = (batch > 0) & (tokens > 0) & np.isfinite(batch * tokens * loss)
+    return _from_curves(sheet, batch[known], tokens[known], loss[known], target_loss, drawing)
+
+
+def _from_curves(
+    sheet: Sheet, batch: Floats, tokens: Floats, loss: Floats, target: float | None, drawing: Drawing
+) -> Measure:
+    if not len(batch):
+        raise InputError(f"{sheet.places} has no row with a batch size, tokens and a loss.")
+    target = target or max(float(loss[rows].min()) for rows in groups(alike(batch), np.arange(len(batch))))
+    sizes, needed = tokens_to_reach(batch, tokens, loss, target)
+    if len(sizes) < 2:
+        raise InputError(
+            f"In {sheet.places}, fewer than two batch sizes have losses on both sides of {target:.4g}. Give training "
+            "curves and a --target-loss that they pass, or only the steps that each batch needed, with no loss column."
+        )
+    measure = from_steps(sizes, needed, drawing)
+    message = (
+        f"The critical batch is for reaching a loss of {target:.4g}, which {len(sizes)} of {alike(batch).max() + 1} "
+        "batch sizes pass. It grows as the loss falls."
+    )
+    return measure._replace(findings=(*measure.findings, *sheet.report("critical-loss", message).findings[-1:]))
+
+
+def _with_loss(sheet: Sheet, options: Options) -> Sheet:
+    """The reader of runs insists on a loss, which these tables need not have."""
+    if "loss" in options.column or any(map(headers.is_loss, sheet.table.columns)):
+        return sheet
+    return sheet.with_columns(pl.lit(None, pl.Float64).alias("loss"))
+
+
+def _is_norm(header: str) -> bool:
+    return bool(_NORMS.intersection(headers.words(header))) and "norm" in headers.squash(header)
+
+
+def _stated(sheet: Sheet, columns: Mapping[str, Floats]) -> Bools:
+    """The rows with no blank. Any other value that is not a measurement is refused."""
+    for name, values in columns.items():
+        if name in sheet and (bad := (values <= 0) | (values > 1e30)).any():
+            raise sheet.refuse(name, bad, "but must be a finite number above zero", "Correct it, or leave it blank.")
+    return np.asarray(np.logical_and.reduce([values > 0 for values in columns.values()]))

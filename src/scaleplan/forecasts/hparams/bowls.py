@@ -1,0 +1,121 @@
+"""Where each cell's loss is lowest: one bowl in log rate and log batch, whose shape all the cells share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scaleplan.arrays import Floats, Ints
+from scaleplan.forecasts.hparams.trials import SAME, Trials
+from scaleplan.runs import grouping
+
+SKEW = 2.0
+"""A parabola misses a run by this times its excess loss to the power 1.5, as a cubic term would: 0.2% at 1%."""
+WALL = 0.05
+"""A run this far above the best, at a higher rate, marks the end of the usable rates."""
+_USUAL_NOISE = 1e-3
+_USUAL_CURVATURE, _CURVATURE_SPREAD, _FLATTEST = 0.01, 0.03, 5e-4
+_SHAPE_DOUBT = 0.3
+_FARTHEST = np.log(4)
+_UNKNOWN = 10.0
+_ROUNDS = 8
+
+
+class Bowls(NamedTuple):
+    """The last axes run over the log rate and, where it was swept, the log batch."""
+
+    centres: Floats
+    covariances: Floats
+    curvature: Floats
+    """Of log loss."""
+    beyond: Floats
+    """For each cell and setting: -1 or 1 where the best lies at the low or the high end of those tried, or else 0."""
+    highest: Floats
+    """For each cell, the highest log rate short of a wall; infinite where no run met one."""
+
+    def excess(self, offsets: Floats) -> Floats:
+        """The log loss that settings this far from the best give up."""
+        return np.asarray(np.vecdot(offsets @ self.curvature, offsets) / 2)
+
+
+class _Fitted(NamedTuple):
+    curvature: Floats
+    doubt: Floats
+    """The standard error of its diagonal."""
+    middles: Floats
+    spreads: Floats
+    pulls: Floats
+    """Each cell's gradient at its middle, times its spread."""
+    residuals: Floats
+    leverage: Floats
+
+
+def fit_bowls(trials: Trials) -> Bowls:
+    swept = [trials.lr] + ([trials.batch] if trials.batch is not None and trials.tried(trials.batch).max() > 1 else [])
+    settings = np.log(swept).T
+    cell, at, excess = trials.cell[trials.stable], settings[trials.stable], trials.excess[trials.stable]
+    noise = _USUAL_NOISE**2
+    for _ in range(_ROUNDS):
+        weights = 1 / (noise + SKEW**2 * excess**3)
+        fitted = _fit(cell, at, excess, weights)
+        # Only the runs near the bottom tell of the noise, and the usual noise counts as one more of them.
+        near = noise * weights
+        noise = (near**2 @ fitted.residuals**2 + _USUAL_NOISE**2) / (near @ (1 - fitted.leverage).clip(0) + 1)
+    identity, curvature = np.eye(len(swept)), fitted.curvature
+    covariances = np.linalg.inv(curvature @ fitted.spreads @ curvature + identity / _UNKNOWN**2)
+    shifts = -(covariances @ curvature @ fitted.pulls[..., None])[..., 0]
+    every = np.ones(len(settings), dtype=bool)
+    low, high = (
+        np.column_stack([end(trials.cell, values, every)[trials.best] for values in settings.T])
+        for end in (grouping.least, grouping.most)
+    )
+    highest = _highest_usable(trials, settings)
+    centres = (fitted.middles + shifts).clip(low - _FARTHEST, high + _FARTHEST)
+    centres[:, 0] = np.minimum(centres[:, 0], highest)
+    # A centre far from the runs that placed it leans on the shared shape, which is only roughly this cell's.
+    leaning = (centres - fitted.middles) ** 2 * (_SHAPE_DOUBT**2 + (fitted.doubt / curvature.diagonal()) ** 2)
+    best = settings[trials.best]
+    beyond = 1.0 * (np.maximum(centres, best) > high - SAME) - (np.minimum(centres, best) < low + SAME)
+    return Bowls(centres, covariances + leaning[..., None] * identity, curvature, beyond * (high > low + SAME), highest)
+
+
+def _fit(cell: Ints, at: Floats, excess: Floats, weights: Floats) -> _Fitted:
+    """Weighted least squares. Each cell has its own level and gradient, which are projected out."""
+
+    def total(values: Floats) -> Floats:
+        columns = [np.bincount(cell, weights * column) for column in values.reshape(len(cell), -1).T]
+        return np.array(columns, dtype=float).T.reshape(-1, *values.shape[1:])
+
+    mass, (first, second) = np.bincount(cell, weights)[:, None], np.triu_indices(at.shape[1])
+    middles, square = total(at) / mass, first == second
+    offsets = at - middles[cell]
+    columns = np.column_stack([offsets[:, first] * offsets[:, second] / (1 + square), excess])
+    columns -= (total(columns) / mass)[cell]
+    spreads, pulls = total(offsets[..., None] * offsets[:, None]), total(offsets[..., None] * columns[:, None])
+    # The ridge stands in for a setting that a cell did not vary.
+    reach = np.einsum("ri,rij->rj", offsets, np.linalg.inv(spreads + np.eye(at.shape[1]))[cell])
+    columns -= np.einsum("ri,rij->rj", reach, pulls[cell])
+    terms, gram = columns[:, :-1], columns.T @ (columns * weights[:, None])
+    covariance = np.linalg.inv(gram[:-1, :-1] + np.eye(len(square)) / _CURVATURE_SPREAD**2)
+    shape = covariance @ (gram[:-1, -1] + square * _USUAL_CURVATURE / _CURVATURE_SPREAD**2)
+    curvature = np.zeros_like(spreads[0])
+    curvature[first, second] = curvature[second, first] = shape
+    strengths, axes = np.linalg.eigh(curvature)
+    curvature = axes * np.maximum(strengths, _FLATTEST) @ axes.T
+    return _Fitted(
+        curvature,
+        np.sqrt(covariance.diagonal()[square]),
+        middles,
+        spreads,
+        pulls[..., -1] - pulls[..., :-1] @ curvature[first, second],
+        columns[:, -1] - terms @ shape,
+        weights * (1 / mass[cell, 0] + np.vecdot(reach, offsets) + np.vecdot(terms @ covariance, terms)),
+    )
+
+
+def _highest_usable(trials: Trials, settings: Floats) -> Floats:
+    """Judged at about the best run's batch, since small batches diverge sooner."""
+    rate, apart = settings[:, 0], settings - settings[trials.best][trials.cell]
+    beside = (np.abs(apart[:, 1:]) < np.log(1.5)).all(axis=1)
+    usable = grouping.most(trials.cell, rate, beside & (trials.excess < WALL))
+    walled = grouping.count(trials.cell, beside & (rate > usable + SAME)) > 0
+    return np.where(walled, usable, np.inf)[trials.best]

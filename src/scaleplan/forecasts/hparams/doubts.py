@@ -1,0 +1,68 @@
+"""What casts doubt on the advice from a sweep."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scaleplan.finding import Finding, cite_rows
+from scaleplan.forecasts.hparams.advice import Adviser
+from scaleplan.forecasts.hparams.settings import Settings
+from scaleplan.quantities import format_quantity, format_times
+
+_MANY_EDGES = 1 / 3
+_MOSTLY_GUESSED = 0.25
+_FAR = 100.0
+_LITTLE_HEADROOM = 1.2
+_FEWEST_UPDATES = 1000
+
+
+def doubts(adviser: Adviser, scales: dict[str, float], settings: Settings) -> list[Finding]:
+    return [*_edges(adviser), *_reach(adviser, scales), *_stability(adviser), *of_settings(scales, settings)]
+
+
+def of_settings(scales: dict[str, float], settings: Settings) -> Iterator[Finding]:
+    if settings.batch_size and (updates := scales.get("tokens", np.inf) / settings.batch_size.value) < _FEWEST_UPDATES:
+        message = f"This batch leaves only {updates:,.0f} updates, and warm-up alone often takes that many."
+        yield Finding("few-updates", f"{message} Check the units, or take a smaller batch.")
+
+
+def _edges(adviser: Adviser) -> Iterator[Finding]:
+    trials = adviser.trials
+    for beyond, code, name in zip(adviser.bowls.beyond.T, ("lr", "batch"), ("learning rate", "batch"), strict=False):
+        for side, end, further in ((-1, "low", "lower"), (1, "high", "higher")):
+            if not (rows := trials.rows[trials.best[beyond == side]].tolist()):
+                continue
+            message = (
+                f"The best {name} is at the {end} end of those tried in {len(rows):,} of {len(beyond):,} sweeps "
+                f"({cite_rows(rows)}). There it is placed from the slope, and counts for less. Try {further} ones."
+            )
+            serious = np.count_nonzero(beyond) >= _MANY_EDGES * len(beyond)
+            yield Finding(f"{code}-edge", message, tuple(rows), "warning" if serious else "note")
+
+
+def _reach(adviser: Adviser, scales: dict[str, float]) -> Iterator[Finding]:
+    place = adviser.place(scales)
+    if adviser.trend.guessed(place) > _MOSTLY_GUESSED:
+        message = (
+            "The sweep does not vary size and tokens apart enough to reach this run, so the advice leans on usual "
+            "exponents, and its intervals are wide. Sweep at least two sizes, each at two token counts."
+        )
+        yield Finding("exponents-assumed", message)
+    for name in adviser.names:
+        seen = adviser.trials.scales[name]
+        if (ratio := max(scales[name] / seen.max(), seen.min() / scales[name])) > _FAR:
+            message = (
+                f"This has {format_quantity(scales[name])} {name}, {format_times(ratio)} outside the sweep and farther "
+                "than these intervals have been tested. Check the units, or sweep an intermediate scale."
+            )
+            yield Finding("far-extrapolation", message)
+
+
+def _stability(adviser: Adviser) -> Iterator[Finding]:
+    walled = np.isfinite(adviser.bowls.highest)
+    if adviser.headroom and adviser.headroom < _LITTLE_HEADROOM and walled.mean() >= _MANY_EDGES:
+        message = (
+            "The best rates are the highest that still trained well: the next ones tried diverged or came close. "
+            "Prefer the lower part of the interval."
+        )
+        yield Finding("near-divergence", message)

@@ -105,9 +105,8 @@ def server(store, folder):
     # The app alone, in one process: `mlflow server` would start workers that outlive it.
     program = f"""if True:
         import os
-        from mlflow.server import constants
-        os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = "sqlite:///{store}"
-        os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = "{folder}"
+        os.environ["_MLFLOW_SERVER_FILE_STORE"] = "sqlite:///{store}"
+        os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = "{folder}"
         from mlflow.server import app
         app.run("127.0.0.1", {port})
     """

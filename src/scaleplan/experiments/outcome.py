@@ -1,0 +1,132 @@
+"""What a finished run measured, and finding that run in a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from scaleplan.arrays import Floats
+from scaleplan.costs.counting import agreed_count
+from scaleplan.errors import InputError
+from scaleplan.finding import Finding
+from scaleplan.planning.plan import Plan
+
+if TYPE_CHECKING:
+    from scaleplan.runs.table import Runs
+
+SIZES = ("params", "active_params", "experts", "tokens", "unique_tokens")
+_COST_HEADERS = {
+    "hours": ("accelerator_hours", "gpu_hours", "hours"),
+    "days": ("days",),
+    "money": ("money",),
+}
+_SAME_RUN = 1e-3
+_OF_FITTING = {"one-variable", "checkpoints", "seeds", "flops-mismatch", "training-loss"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each mapping holds only what was measured."""
+
+    source: str = "typed figures"
+    losses: Mapping[str, float] = field(default_factory=dict)
+    """By the names that the plan's fits have."""
+    inputs: Mapping[str, float] = field(default_factory=dict)
+    """`SIZES`, and any further inputs of the law."""
+    costs: Mapping[str, float] = field(default_factory=dict)
+    accuracy: Mapping[str, float] = field(default_factory=dict)
+    rows: tuple[int, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+    def overruled_by(self, typed: "Outcome") -> "Outcome":
+        parts = ("losses", "inputs", "costs", "accuracy")
+        return replace(self, **{part: {**getattr(self, part), **getattr(typed, part)} for part in parts})
+
+
+def distances(plan: Plan, runs: "Runs") -> Floats:
+    """How far each row lies from the planned run. A run that the plan was fitted to is no test of it: infinitely."""
+    size = "active_params" if "active_params" in runs else "params"
+    planned = {size: getattr(plan, size).value, "tokens": plan.tokens.value}
+    apart, fitted = np.zeros(len(runs)), np.zeros(len(runs), dtype=bool)
+    for name in planned.keys() & runs.origins.keys():
+        apart += np.square(np.log(runs.numbers(name) / planned[name]))
+    if (sample := plan.fit.sample) is not None:
+        shared = {name: sample.points[name] for name in planned if name in sample.points and name in runs}
+        shared["loss"] = sample.loss
+        seen = set(zip(*(values.tolist() for values in shared.values()), strict=True))
+        fitted = np.array([row in seen for row in zip(*(runs.numbers(name).tolist() for name in shared), strict=True)])
+    return np.where(fitted, np.inf, np.sqrt(apart))
+
+
+def outcome_in(plan: Plan, runs: "Runs", losses: Mapping[str, str]) -> Outcome:
+    """The run nearest to the plan, averaged with its other seeds. `losses` gives each fit's column."""
+    agreed_count(runs.param_count, plan.fit.param_count, "the plan")
+    apart = distances(plan, runs)
+    if not np.isfinite(apart).any():
+        left_out = [found.message for found in runs.findings if set(found.rows) - set(runs.rows.tolist())]
+        reason = f"{runs.source} has no finished run but those that the plan was fitted to, which cannot test it."
+        raise InputError(" ".join([reason, *(left_out or ["Give the table or ledger of the planned run."])]))
+    chosen = np.isfinite(apart)
+    for name in {"params", "tokens"} & runs.origins.keys():
+        chosen &= np.isclose(runs.numbers(name), runs.numbers(name)[apart.argmin()], rtol=_SAME_RUN)
+    run = runs.take(chosen)
+    inputs = _means(run, {name: name for name in (*SIZES, *(plan.question.at or ()))})
+    if "active_params" not in inputs and "params" in inputs and _sizes_are_active(plan):
+        inputs["active_params"] = inputs.pop("params")
+    return Outcome(
+        runs.source,
+        _means(run, losses),
+        inputs,
+        _costs(plan, run),
+        _means(run, {name: name for name in plan.accuracy}),
+        tuple(run.rows.tolist()),
+        _findings(runs, run, int(np.isfinite(apart).sum()) - len(run)),
+    )
+
+
+def _sizes_are_active(plan: Plan) -> bool:
+    """As the table that the plan was fitted to was read."""
+    return any(finding.code == "size-taken-as-active" for finding in plan.fit.findings)
+
+
+def _means(run: "Runs", columns: Mapping[str, str]) -> dict[str, float]:
+    found = {name: run.numbers(column) for name, column in columns.items() if column in run}
+    return {name: float(np.nanmean(values)) for name, values in found.items() if np.isfinite(values).any()}
+
+
+def _costs(plan: Plan, run: "Runs") -> dict[str, float]:
+    """Of those that the plan forecasts. A ledger has the wall time, which the plan's devices turn into hours."""
+    costs = _means(run, {"compute": "flops"}) if run.logs_flops else {}
+    clock = _means(run, {"seconds": "wall_seconds", "devices": "devices"})
+    if "seconds" in clock:
+        costs["days"] = clock["seconds"] / 86400
+        if devices := clock.get("devices", plan.question.setup.devices):
+            costs["hours"] = devices * clock["seconds"] / 3600
+    for name, headers in _COST_HEADERS.items():
+        costs |= _means(run, {name: next((header for header in headers if header in run), name)})
+    return {name: value for name, value in costs.items() if name in plan.costs and value > 0}
+
+
+def _findings(runs: "Runs", run: "Runs", passed_over: int) -> tuple[Finding, ...]:
+    """What the audit says of this run, and how it was picked."""
+    rows, usable = tuple(run.rows.tolist()), set(runs.rows.tolist())
+    findings = [
+        found
+        for found in runs.findings
+        if found.code not in _OF_FITTING and (set(found.rows) & set(rows) or not set(found.rows) & usable)
+    ]
+    if passed_over:
+        message = (
+            f"Judged {run.cite(np.arange(len(run)))}, the nearest to the plan of {len(run) + passed_over:,} new runs. "
+            "To judge another, pick it with --where."
+        )
+        findings.append(Finding("nearest-run", message, rows, "note"))
+    if len(run) > 1:
+        losses = run.numbers("loss")
+        message = (
+            f"{len(run)} runs have this size and length, with losses from {losses.min():.4g} to {losses.max():.4g}. "
+            "Their mean is judged as one run."
+        )
+        findings.append(Finding("several-seeds", message, rows, "note"))
+    return tuple(findings)

@@ -61,7 +61,7 @@ def verify(
     typed = Outcome(losses=_losses(planned, loss), inputs=inputs, costs=costs, accuracy=_shares(accuracy))
     if run is None and reading:
         raise InputError(f"Only a table of runs can use {', '.join(reading)}. Give the run's table too.")
-    outcome = typed if run is None else _read(planned, run, reading).overruled_by(typed)
+    outcome = typed if run is None else _read(planned, run, reading, inputs).overruled_by(typed)
     _refuse_impossible(outcome)
     return verify_outcome(planned, outcome)
 
@@ -96,8 +96,8 @@ def _refuse_impossible(outcome: Outcome) -> None:
         raise InputError("A model has at least one expert, and no more active parameters than parameters.")
 
 
-def _read(plan: Plan, source: Any, reading: Mapping[str, Any]) -> Outcome:
-    runs = _under_the_plans_headers(plan, source, {"checkpoints": "drop", **reading})
+def _read(plan: Plan, source: Any, reading: Mapping[str, Any], typed: Mapping[str, float]) -> Outcome:
+    runs = _under_the_plans_headers(plan, source, {"checkpoints": "drop", **reading}, typed)
     if "params" in runs and any(found.code in ("diverged", "untuned") for found in runs.findings):
         # Beside smaller runs, the audit may take a bad miss for a divergence. Among its own size it is judged.
         every = read_runs(runs, all_rows=True)
@@ -108,7 +108,7 @@ def _read(plan: Plan, source: Any, reading: Mapping[str, Any]) -> Outcome:
     return replace(outcome, findings=(*outcome.findings, *_another_loss(plan, runs)))
 
 
-def _under_the_plans_headers(plan: Plan, source: Any, reading: Mapping[str, Any]) -> "Runs":
+def _under_the_plans_headers(plan: Plan, source: Any, reading: Mapping[str, Any], typed: Mapping[str, float]) -> "Runs":
     """A table of several losses or sizes must be read as the plan's own runs were."""
     stated = reading.get("column") or {}
     headers = {name: _header(plan.fit.columns.get(name, name)) for name in ("loss", "params", "active_params")}
@@ -117,11 +117,15 @@ def _under_the_plans_headers(plan: Plan, source: Any, reading: Mapping[str, Any]
         headers.pop("loss", None)
     try:
         runs = read_runs(source, **reading)
-    except InputError as ambiguous:
+    except InputError as unreadable:
+        # It may have rival columns, or no size at all. Sizes are assumed only then, lest they hide the table's own.
+        assume = {**typed, **(reading.get("assume") or {})}
+        if not headers and not typed:
+            raise
         try:
-            return read_runs(source, **{**reading, "column": {**headers, **stated}})
-        except InputError:
-            raise ambiguous from None
+            return read_runs(source, **{**reading, "column": {**headers, **stated}, "assume": assume})
+        except InputError as still:
+            raise (unreadable if headers else still) from None
     return read_runs(runs, column={name: header for name, header in headers.items() if header in runs})
 
 

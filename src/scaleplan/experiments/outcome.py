@@ -40,8 +40,9 @@ class Outcome:
     findings: tuple[Finding, ...] = ()
 
     def overruled_by(self, typed: "Outcome") -> "Outcome":
-        parts = ("losses", "inputs", "costs", "accuracy")
-        return replace(self, **{part: {**getattr(self, part), **getattr(typed, part)} for part in parts})
+        losses, inputs = {**self.losses, **typed.losses}, {**self.inputs, **typed.inputs}
+        costs, accuracy = {**self.costs, **typed.costs}, {**self.accuracy, **typed.accuracy}
+        return replace(self, losses=losses, inputs=inputs, costs=costs, accuracy=accuracy)
 
 
 def distances(plan: Plan, runs: "Runs") -> Floats:
@@ -79,7 +80,7 @@ def outcome_in(plan: Plan, runs: "Runs", losses: Mapping[str, str]) -> Outcome:
         _means(run, losses),
         inputs,
         _costs(plan, run),
-        _means(run, {name: name for name in plan.accuracy}),
+        _means(run, {name: name for name in getattr(plan, "accuracy", {})}),
         tuple(run.rows.tolist()),
         _findings(runs, run, int(np.isfinite(apart).sum()) - len(run)),
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from scaleplan.experiments.outcome import Outcome
+from scaleplan.experiments.updating import agrees
 from scaleplan.finding import Finding
 from scaleplan.quantities import format_quantity, format_times
 
@@ -52,9 +53,10 @@ def _of_loss(result: "Verification") -> Iterator[Finding]:
     forecast, measured, share = result.loss.forecast, result.loss.measured, result.percentile
     assert forecast is not None
     for name, loss in (result.losses or {}).items():
-        if loss.inside is False and not result.recalibrate:
-            yield Finding("one-loss-missed", f"The mean held, but {name} fell outside its interval. Plan from its refit.")
-    if not result.recalibrate:
+        if loss.forecast and not agrees(loss.forecast, loss.measured):
+            message = f"{name} is {loss.measured:.4g}, against a forecast of {loss.forecast}. Recalibrate its law."
+            yield Finding("one-loss-missed", message, result.rows)
+    if agrees(forecast, measured):
         return
     side = "above" if measured > forecast.value else "below"
     miss = f"The loss lies {abs(measured / forecast.value - 1):.1%} {side} the forecast."
@@ -74,17 +76,19 @@ def _of_costs(result: "Verification") -> Iterator[Finding]:
     question, costs = result.earlier.question, result.costs
     for name, spent in costs.items():
         if (budget := getattr(question, _BUDGETS[name])) and spent.measured > _OVER_BUDGET * budget:
-            message = f"The run took {spent.measured / budget - 1:.0%} more {name} than the {format_quantity(budget)} allowed."
-            yield Finding("over-budget", message)
-    blamed = 1.0  # hours follow FLOPs, and days and money follow hours, so one cause is named once
+            excess, allowed = spent.measured / budget - 1, format_quantity(budget)
+            yield Finding("over-budget", f"The run took {excess:.0%} more {name} than the {allowed} allowed.")
+    explained = 1.0  # hours follow FLOPs, and days and money follow hours, so one cause is named once
     for name in _BUDGETS:
-        if name in costs and (ratio := costs[name].ratio) and differs(ratio / blamed):
-            message = f"The {name} came to {format_times(ratio)} the forecast for this run. {_remedy(result, name)}"
-            yield Finding("cost-missed", message)
-            blamed = ratio if name in ("compute", "hours") else blamed
+        ratio = costs[name].ratio if name in costs else None
+        if ratio and differs(ratio) and differs(ratio / explained):
+            message = f"The {name} came to {format_times(ratio)} the forecast for this run."
+            yield Finding("cost-missed", f"{message} {_remedy(result, name, ratio / explained)}")
+        if ratio and (name == "hours" or (name == "compute" and differs(ratio))):
+            explained = ratio
 
 
-def _remedy(result: "Verification", name: str) -> str:
+def _remedy(result: "Verification", name: str, slowness: float) -> str:
     setup, costs, size = result.earlier.question.setup, result.costs, result.active_params.trained
     measured, tokens = costs[name].measured, result.tokens.trained
     if name == "compute":
@@ -95,27 +99,25 @@ def _remedy(result: "Verification", name: str) -> str:
     if name == "money":
         return "Give --hours too, to tell the price from the speed."
     if name == "days" and "hours" in costs:
-        return f"On average {measured and costs['hours'].measured / 24 / measured:.3g} accelerators were at work."
+        return f"On average {format_quantity(costs['hours'].measured / 24 / measured)} accelerators were at work."
+    if not setup.training_throughput and result.experts == 1 and setup.utilisation <= slowness:
+        return f"Plan with --utilisation {setup.utilisation / slowness:.2g}."
     hours = measured if name == "hours" else measured * 24 * (setup.devices or 1)
-    if setup.training_throughput or result.earlier.experts > 1 or not 0 < (reached := _utilisation(result, name)) <= 1:
-        speed = format_quantity(tokens / hours / 3600)
-        return f"Plan with --training-throughput {speed} --measured-params {format_quantity(size)}."
-    return f"Plan with --utilisation {reached:.2g}."
-
-
-def _utilisation(result: "Verification", name: str) -> float:
-    return result.earlier.question.setup.utilisation / (result.costs[name].ratio or 1)
+    speed = format_quantity(tokens / hours / 3600)
+    return f"Plan with --training-throughput {speed} --measured-params {format_quantity(size)}."
 
 
 def _of_accuracy(result: "Verification") -> Iterator[Finding]:
-    if not (forecast := result.earlier.accuracy) and not result.accuracy:
+    if not (forecast := getattr(result.earlier, "accuracy", {})) and not result.accuracy:
         return
     moved = differs(result.active_params.ratio) or differs(result.tokens.ratio)
     if missed := [name for name, score in result.accuracy.items() if score.inside is False]:
         cause = "The loss held, so look at the evaluation and at how accuracy follows loss."
         if moved or result.recalibrate:
             cause = "That forecast is for the run as planned." if moved else "So did the loss that it rests on."
-        message = f"{', '.join(missed)} fell outside the interval. {cause} Add this run to the table, and rerun `tasks`."
+        message = (
+            f"{', '.join(missed)} fell outside the interval. {cause} Add this run to the table, and rerun `tasks`."
+        )
         yield Finding("accuracy-missed", message, result.rows)
     elif moved and forecast.keys() & result.accuracy.keys():
         yield Finding("accuracy-as-planned", "The forecasts of accuracy are for the run as planned.", severity="note")

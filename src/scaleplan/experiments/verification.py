@@ -107,12 +107,14 @@ def verify_outcome(plan: Plan, outcome: Outcome) -> Verification:
         planned_loss=plan.loss,
         percentile=None if drawn is None else float(np.mean(drawn < np.log(measured))),
         compute_equivalent=_compute_equivalent(outlook, size, tokens, experts, measured),
-        recalibrate=not agrees(loss.forecast or plan.loss, measured),
+        recalibrate=not all(agrees(score.forecast, score.measured) for score in each.values() if score.forecast),
         update="recalibrated" if after.fit.prior is outlook.fit else "refitted",
         updated_loss=after.predict(*run),
         losses=each if plan.losses else None,
         costs=costs,
-        accuracy={name: scored(plan.accuracy.get(name), value) for name, value in outcome.accuracy.items()},
+        accuracy={
+            name: scored(getattr(plan, "accuracy", {}).get(name), value) for name, value in outcome.accuracy.items()
+        },
         beyond_runs=beyond_runs(outlook.fit, outlook.lead.points(*run)),
         level=plan.level,
         findings=(),

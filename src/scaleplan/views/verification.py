@@ -24,7 +24,7 @@ def describe(result: Verification) -> Page:
     rows += [(name, *_score(score, relative=False)) for name, score in result.accuracy.items()]
     where = f"{result.source}, {cite_rows(result.rows)}" if result.rows else result.source
     facts = [*_standing(result), *reach(result.beyond_runs), ("Measured", f"From {where}."), _update(result)]
-    conclusion = "The law needs no recalibrating. The updated fit has one more run, at a scale that matters."
+    conclusion = "The law needs no recalibrating. The updated fit, which -o FILE saves, has this run too."
     if result.recalibrate:
         conclusion = "The law needs recalibrating. Make the next plan from the updated fit, which -o FILE saves."
     return Page(
@@ -69,7 +69,9 @@ def _spending(result: Verification) -> Table:
     if result.active_params == result.params:
         del sizes["Active parameters"]
     rows = [(name, size.trained, size.planned, None, size.ratio) for name, size in sizes.items()]
-    costs = [(LABELS[name], cost.measured, cost.planned, cost.expected, cost.ratio) for name, cost in result.costs.items()]
+    costs = [
+        (LABELS[name], cost.measured, cost.planned, cost.expected, cost.ratio) for name, cost in result.costs.items()
+    ]
     cells = [
         (name, *(format_quantity(figure) if figure else "" for figure in amounts), f"{ratio - 1:+.1%}" if ratio else "")
         for name, *amounts, ratio in (*rows, *costs)

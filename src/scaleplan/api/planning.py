@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from scaleplan.api.sources import as_fit, is_fit
+from scaleplan.api.sources import as_fit, audited_fit, is_fit, runs_and_recipe
 from scaleplan.checks.doubts import doubts_about
 from scaleplan.errors import InputError, unknown
 from scaleplan.files import PathLike
+from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import Recipe
 from scaleplan.planning.answering import make_plan
@@ -29,22 +30,24 @@ def plan(
     coefficients: Mapping[str, Quantity] | None = None,
     **options: Any,
 ) -> Plan:
-    """The size and token count that give the lowest loss within the budgets, or reach `target_loss` most cheaply.
+    """The size and token count that give the lowest loss within the budgets, or reach a target most cheaply.
 
         plan(fit, compute=1e23)
         plan(fit, total_compute=1e23, unique_tokens="300B", inference_tokens="2T")
+        plan("runs.csv", target_accuracy={"acc_mmlu": 0.5}, tasks=["acc_piqa"])
 
     Args:
         source: A `Fit`, the path of a saved one, `preset:NAME`, or runs in any form that `fit` takes. With `losses`,
-            also a dict of fits by the name of their loss.
+            also a dict of fits by the name of their loss. `tasks` and `target_accuracy` need the runs themselves.
         question: A TOML file of options. Those given here replace its own.
         coefficients: A law's coefficients, in place of a source.
         options: Budgets, limits and costs, as docs/planning.md lists them, and keywords of `fit`.
     """
-    outlook = Outlook(*_fits_and_question(source, question, coefficients, options))
+    fits, asked, of_tasks = _basis(source, question, coefficients, options)
+    outlook = Outlook(fits, asked)
     answer = make_plan(outlook)
     run = outlook.lead.points(np.array([answer.active_params.value]), np.array([answer.tokens.value]), answer.experts)
-    return replace(answer, findings=(*answer.findings, *doubts_about(answer.fit, run)))
+    return replace(answer, findings=(*answer.findings, *doubts_about(answer.fit, run), *of_tasks))
 
 
 def frontier(
@@ -69,20 +72,34 @@ def frontier(
     from scaleplan.planning.frontier import trace
 
     own = {"against": against, "points": points, "span": span, "within": within}
-    traced = trace(*_fits_and_question(source, question, coefficients, options), own)
+    fits, asked, of_tasks = _basis(source, question, coefficients, options)
+    traced = trace(fits, asked, own)
     lead = Outlook({"loss": traced.fit}, traced.question.changed(losses=None)).lead
     run = lead.points(traced.active_params, traced.tokens, float(traced.experts.max()))
-    return replace(traced, findings=(*traced.findings, *doubts_about(traced.fit, run)))
+    return replace(traced, findings=(*traced.findings, *doubts_about(traced.fit, run), *of_tasks))
 
 
-def _fits_and_question(
+def _basis(
     source: Any, path: PathLike | None, coefficients: Mapping[str, Quantity] | None, options: Mapping[str, Any]
-) -> tuple[dict[str, Fit], Question]:
+) -> tuple[dict[str, Fit], Question, list[Finding]]:
+    """The fits, the question, and any doubts about its tasks."""
     given = {name: value for name, value in options.items() if value is not None}
     asked = {name: given.pop(name) for name in OPTIONS if name in given}
     _refuse_unknown(given)
     question = question_from({**(read_question(path) if path else {}), **asked})
-    if isinstance(source, Mapping) and source and all(isinstance(each, Fit) for each in source.values()):
+    if question.tasks or question.target_accuracy:
+        return _with_tasks(source, coefficients, question, given)
+    return *_fits(source, coefficients, question, given), []
+
+
+def _are_fits(source: Any) -> bool:
+    return isinstance(source, Mapping) and bool(source) and all(isinstance(each, Fit) for each in source.values())
+
+
+def _fits(
+    source: Any, coefficients: Mapping[str, Quantity] | None, question: Question, given: Mapping[str, Any]
+) -> tuple[dict[str, Fit], Question]:
+    if _are_fits(source):
         question = question.changed(losses=question.losses or dict.fromkeys(source, 1.0))
         if missing := [name for name in question.losses or () if name not in source]:
             raise unknown("fit of a loss named", missing[0], source)
@@ -93,6 +110,32 @@ def _fits_and_question(
         raise InputError("losses names the columns to fit, so it needs a table of runs, with no other column as loss.")
     columns = {name: {**given.get("column", {}), "loss": name} for name in question.losses}
     return {name: as_fit(source, None, {**given, "column": column}) for name, column in columns.items()}, question
+
+
+def _with_tasks(
+    source: Any, coefficients: Mapping[str, Quantity] | None, question: Question, given: Mapping[str, Any]
+) -> tuple[dict[str, Fit], Question, list[Finding]]:
+    """Tasks are linked to the plan's own loss, or to the first of several."""
+    from scaleplan.forecasts.tasks.columns import accuracy_columns, chosen_columns
+    from scaleplan.forecasts.tasks.doubts import doubts_of_tasks
+    from scaleplan.forecasts.tasks.fitting import fit_tasks
+
+    if coefficients or is_fit(source) or _are_fits(source):
+        option = "target_accuracy" if question.target_accuracy else "tasks"
+        raise InputError(f"{option} names columns of accuracies, so it needs the table of runs, and this is a fit.")
+    if question.losses:
+        fits, lead = _fits(source, None, question, given)[0], next(filter(question.losses.get, question.losses))
+        runs, recipe = runs_and_recipe(source, {**given, "column": {**given.get("column", {}), "loss": lead}})
+    else:
+        runs, recipe = runs_and_recipe(source, given)
+        fits, lead = {"loss": audited_fit(runs, recipe)}, "loss"
+    targets = {runs.sheet.require(name): share for name, share in (question.target_accuracy or {}).items()}
+    shown = chosen_columns(runs, question.tasks) if question.tasks else []
+    laws = fit_tasks(runs, [*targets, *shown], recipe, fit=fits[lead])
+    question = question.changed(
+        **{name: named for name, named in (("target_accuracy", targets), ("tasks", tuple(shown))) if named}
+    )
+    return fits, question._replace(laws=laws), doubts_of_tasks(laws, len(accuracy_columns(runs)))
 
 
 def _refuse_unknown(keywords: Mapping[str, Any]) -> None:

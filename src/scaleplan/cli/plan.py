@@ -4,6 +4,7 @@ examples:
   scaleplan plan example:simulated --compute 1e22
   scaleplan plan example:simulated --total-compute 1e23 --unique-tokens 300B --inference-tokens 2T
   scaleplan plan example:simulated --target-loss 2.1 --devices 256 --price 2
+  scaleplan plan example:tasks --target-accuracy acc_quiz=0.55 --probability 0.8 --tasks all
 """
 
 from argparse import ArgumentParser, Namespace

@@ -14,7 +14,7 @@ from scaleplan.planning.limits import gain_from, limits_at, near_best, scarce_co
 from scaleplan.planning.optimiser import Answer, answers_to
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
-from scaleplan.planning.question import BUDGETS
+from scaleplan.planning.question import BUDGETS, TARGETS
 from scaleplan.planning.region import ENDLESS
 from scaleplan.planning.suspicions import refuse_idle, suspicions
 from scaleplan.quantities import format_quantity
@@ -43,7 +43,8 @@ def make_plan(outlook: Outlook) -> Plan:
 
     limits = [replace(limit, gain=gain_from(best, limit)) if limit.binds else limit for limit in limits_at(best)]
     scarce, costs = scarce_cost(best, limits), {figure: best.cost(figure) for figure in question.figures}
-    target = question.target_loss
+    target = question.has_target
+    reached = best.optimiser.objective("new_runs", *best.run) <= question.threshold if target and fit.draws else None
     plan = Plan(
         question,
         params=spanned(best.params, "params"),
@@ -54,7 +55,7 @@ def make_plan(outlook: Outlook) -> Plan:
         epochs=spanned(tokens, "tokens", question.unique_tokens) if question.unique_tokens else None,
         loss=outlook.predict(np.array(size), np.array(tokens), experts),
         cost=spanned(best.cost(question.cost), "cost") if target else None,
-        chance=float(np.mean(best.log_loss("new_runs") <= np.log(target))) if target and fit.draws else None,
+        chance=None if reached is None else float(reached.mean()),
         costs=costs,
         binding=(*(limit.name for limit in limits if limit.binds), *["params"] * bool(question.params)),
         limits=tuple(limits),
@@ -117,12 +118,16 @@ def _with_comparisons(plan: Plan, answers: list[Answer], winners: Ints | None, s
 
         added["losses"], findings = each_loss(best)
         added["findings"] = (*plan.findings, *findings)
+    if question.laws:
+        from scaleplan.planning.disagreement import task_fields
+
+        added |= task_fields(best, scarce)
     return replace(plan, **added)
 
 
 def _refuse_degenerate(best: Answer) -> None:
     region, question, (size, tokens) = best.optimiser.region, best.optimiser.question, best.run
-    if best.cost("compute") > 1e-6 * ENDLESS and not question.stated.keys() & {*BUDGETS, "target_loss"}:
+    if best.cost("compute") > 1e-6 * ENDLESS and not question.stated.keys() & {*BUDGETS, *TARGETS}:
         raise InputError("Nothing limits the size of the model. Give a budget such as --compute, or --max-params.")
     if size[0] <= region.fewest_params or tokens[0] < 1.2 * region.least_tokens(size)[0]:
         budget = f"{format_quantity(question.compute)} FLOPs" if question.compute else "this question"

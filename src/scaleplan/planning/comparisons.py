@@ -7,7 +7,7 @@ import numpy as np
 from scaleplan.arrays import Ints
 from scaleplan.estimate import Estimate, summarise
 from scaleplan.planning.optimiser import Answer, Optimiser, answers_to, cheapest, each_optimum, minimise
-from scaleplan.planning.question import BUDGETS
+from scaleplan.planning.question import BUDGETS, TARGETS
 
 _USUAL_FRACTIONS = (0.5, 0.25)
 
@@ -71,7 +71,7 @@ def smaller_models(answer: Answer) -> tuple[Smaller, ...]:
 def _smaller(answer: Answer, params: float) -> Smaller:
     """Only the limits on data carry over: the point is to show what lies beyond the others."""
     question, outlook = answer.optimiser.question, answer.optimiser.outlook
-    lifted = dict.fromkeys((*BUDGETS, "min_params", "max_params", "target_loss", "probability", "loss_per_day"))
+    lifted = dict.fromkeys((*BUDGETS, "min_params", "max_params", *TARGETS, "probability", "loss_per_day"))
     per_token = question.setup._replace(inference_tokens=1.0)
     other = Optimiser(
         outlook, answer.optimiser.experts, question.changed(**lifted, params=params)._replace(setup=per_token)

@@ -22,6 +22,8 @@ def explain(answers: list[Answer]) -> InputError:
     possible = [answer.optimiser for answer in answers if answer.optimiser.region.span[2][0]]
     if possible and possible[0].question.target_loss:
         return _out_of_reach(possible)
+    if possible and possible[0].question.target_accuracy:
+        return _accuracy_out_of_reach(possible)
     if possible:
         return InputError("The law gives no positive, finite loss within these limits. Ask nearer to the runs.")
     return _no_room(min((answer.optimiser for answer in answers), key=lambda each: _excess(each).max()))
@@ -78,6 +80,36 @@ def _out_of_reach(optimisers: list[Optimiser]) -> InputError:
     )
 
 
+def _accuracy_out_of_reach(optimisers: list[Optimiser]) -> InputError:
+    question, outlook = optimisers[0].question, optimisers[0].outlook
+    targets = question.target_accuracy or {}
+    surely = f" with probability {question.probability:g}" if question.probability else ""
+    kept = {name: getattr(question, name) for name in ("probability", "experts", "losses", "at", "laws")}
+    for name, target in targets.items():
+        endless = Question(target_accuracy={name: target}, **kept)
+        unlimited = Outlook(outlook.fits, endless)
+        short = math.log(min(_best_loss(Optimiser(unlimited, each.experts, endless))[0] for each in optimisers))
+        if short > 0:
+            return InputError(
+                f"No budget takes {name} to {target:g}{surely}: as the loss nears its floor, the forecast levels off "
+                f"at {target - short:.3f}. Choose a lower target, add larger runs, or change the data or the recipe."
+            )
+    judged, best = min(map(_best_loss, optimisers), key=lambda pair: pair[0])
+    binding = [limit for limit in limits_at(best) if limit.binds]
+    names = [limit.name for limit in binding] + ["params"] * bool(question.params)
+    asked, lower = (
+        ",".join(
+            f"{name}={max(math.floor(1e4 * (target - short) + 1e-9), 0) / 1e4:g}" for name, target in targets.items()
+        )
+        for short in (0.0, math.log(judged) + 1e-9)
+    )
+    raised = [f"raise {offer}" for limit in binding if (offer := _enough(best, limit))]
+    return InputError(
+        f"target_accuracy {asked}{surely} cannot be reached with {_listed(question, names) or 'any one model'}. "
+        f"{', or '.join([f'Lower it to {lower}', *raised])}."
+    )
+
+
 def _best_loss(optimiser: Optimiser) -> tuple[float, Answer]:
     best = Answer(optimiser, minimise(optimiser.region, optimiser.centre))
     return float(np.exp(optimiser.judge(*best.run)[0, 0])), best
@@ -94,7 +126,7 @@ def _enough(best: Answer, limit: Limit) -> str | None:
 
     def reaches(grid: Floats) -> Bools:
         found = minimise(region.capped(limit.figure, np.exp(grid)), optimiser.centre)
-        return np.asarray((question.target_loss or 0) >= np.exp(optimiser.judge(found.size[0], found.tokens[0])).T)
+        return np.asarray(question.threshold >= optimiser.judge(found.size[0], found.tokens[0]).T)
 
     now = np.log([limit.allowed])
     if not reaches(now[None] + _FAR)[0, 0]:

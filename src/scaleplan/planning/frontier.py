@@ -1,7 +1,7 @@
 """`Frontier`: the lowest loss at each value of one cost. It shows a trade-off, and chooses only by a stated rule."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from scaleplan.fitting.fit import Fit
 from scaleplan.planning.answering import feasible_answers, of_fits
 from scaleplan.planning.optimiser import Answer, minimise
 from scaleplan.planning.outlook import Outlook
-from scaleplan.planning.question import Question
+from scaleplan.planning.question import TARGETS, Question
 from scaleplan.planning.suspicions import suspicions
 from scaleplan.result import Result
 
@@ -51,6 +51,8 @@ class Frontier(Result):
     level: float
     findings: tuple[Finding, ...]
     fit: Fit = field(repr=False)
+    accuracy: dict[str, Estimate[Floats]] = field(default_factory=dict)
+    """On each task that the question names."""
 
     def public(self) -> dict[str, Any]:
         return {**super().public(), "question": plain(self.question.stated), "fit": self.fit.public()}
@@ -59,7 +61,7 @@ class Frontier(Result):
 def trace(fits: Mapping[str, Fit], question: Question, given: Mapping[str, Any]) -> Frontier:
     options = parse_options(OPTIONS, given, "option of a frontier named")
     against, within = options.get("against", "compute"), options.get("within")
-    if idle := sorted(question.stated.keys() & {"target_loss", "loss_per_day", "versus"}):
+    if idle := sorted(question.stated.keys() & {*TARGETS, "loss_per_day", "versus"}):
         raise InputError(f"A frontier shows every trade-off, so it has no use for {idle[0]}. Choose with --within.")
     if against == "money" and not question.setup.price:
         raise InputError("A frontier against money needs price.")
@@ -90,9 +92,22 @@ def trace(fits: Mapping[str, Fit], question: Question, given: Mapping[str, Any])
     fit = outlook.fit
     findings = (*of_fits(outlook), *suspicions(answers[0], {}, fit.draw_count))
     loss = Estimate(value, low, high) if fit.draws else Estimate(value)
-    return Frontier(
+    traced = Frontier(
         question, figure, cost, params, size, experts, tokens, loss, within, chosen, fit.level, findings, fit
     )
+    return replace(traced, accuracy=_accuracy(traced)) if question.laws else traced
+
+
+def _accuracy(traced: Frontier) -> dict[str, Estimate[Floats]]:
+    from scaleplan.planning.accuracy import accuracy_at
+
+    ends = {name: np.zeros((3, len(traced.cost))) for name in traced.question.laws}
+    for experts in set(traced.experts.tolist()):
+        own = traced.experts == experts
+        for name, each in accuracy_at(traced.question, traced.active_params[own], traced.tokens[own], experts).items():
+            value, low, high = ends[name]
+            value[own], low[own], high[own] = each.value, each.low, each.high
+    return {name: Estimate(*each[: 3 if traced.fit.draws else 1]) for name, each in ends.items()}
 
 
 def _ceilings(best: Answer, figure: str, options: Mapping[str, Any]) -> Floats:

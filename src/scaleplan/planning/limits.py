@@ -59,14 +59,14 @@ def gain_from(answer: Answer, limit: Limit) -> float:
     optimiser = Optimiser(Outlook(outlook.fits, question), answer.optimiser.experts, question)
     relaxed = optimiser.solve(near=answer.found.size).score[0, 0]
     gained = max(float(-np.expm1(relaxed - answer.score)), 0.0)
-    return gained if question.target_loss else gained * float(np.exp(answer.score))
+    return gained if question.has_target else gained * float(np.exp(answer.score))
 
 
 def scarce_cost(answer: Answer, limits: list[Limit]) -> str:
     """The cost that waste is counted in: that of a budget which binds, or else the question's own."""
     binding = (limit.figure for limit in limits if limit.binds and limit.name in BUDGETS)
     question = answer.optimiser.question
-    return question.cost if question.target_loss else next(binding, "compute")
+    return question.cost if question.has_target else next(binding, "compute")
 
 
 def near_best(answer: Answer, figure: str) -> tuple[float, float]:

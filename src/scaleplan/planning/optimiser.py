@@ -149,31 +149,36 @@ class Optimiser:
     def __init__(self, outlook: Outlook, experts: float, question: Question) -> None:
         self.outlook, self.experts, self.question = outlook, experts, question
         self.region = Region(question, outlook.fit, experts)
-        self.centre, self.draws = partial(self._objective, "centre"), partial(self._objective, "draws")
+        self.centre, self.draws = partial(self.objective, "centre"), partial(self.objective, "draws")
         # At one size, the fewest tokens are the cheapest by any measure.
         self.cost = "compute" if question.params else question.cost
 
-    def _objective(self, part: Part, size: Floats, tokens: Floats) -> Floats:
+    def objective(self, part: Part, size: Floats, tokens: Floats) -> Floats:
+        if self.question.target_accuracy:
+            from scaleplan.planning.accuracy import shortfall
+
+            return shortfall(self.question, part, size, tokens, self.experts)
         log_loss = self.outlook.log_loss(part, size, tokens, self.experts)
         if price := self.question.loss_per_day:
             return np.asarray(np.logaddexp(log_loss, np.log(price * self.region.cost("days", size, tokens))))
         return log_loss
 
     def judge(self, size: Floats, tokens: Floats) -> Floats:
-        """What is held against a target: the forecast, or the log loss that a run beats with the stated probability."""
+        """What is held against a target: the forecast, or the figure that a run beats with the stated probability."""
         if not (chance := self.question.probability):
             return self.centre(size, tokens)
-        runs = np.sort(self.outlook.log_loss("new_runs", size, tokens, self.experts), axis=0)
+        runs = np.sort(self.objective("new_runs", size, tokens), axis=0)
         return runs[[int(np.ceil(chance * len(runs) - 1e-9)) - 1]]
 
     def solve(self, near: Floats | None = None) -> Found:
-        if target := self.question.target_loss:
-            return self._priced(cheapest(self.region, self.centre, self.cost, self.judge, np.log(target)))
+        if self.question.has_target:
+            return self._priced(cheapest(self.region, self.centre, self.cost, self.judge, self.question.threshold))
         return minimise(self.region, self.centre, near)
 
     def solve_draws(self, near: Found) -> Found:
-        if target := self.question.target_loss:
-            return self._priced(each_optimum(self.region, self.draws, self.cost, near, np.log([target])))
+        if self.question.has_target:
+            target = np.array([self.question.threshold])
+            return self._priced(each_optimum(self.region, self.draws, self.cost, near, target))
         if near.tokens[0, 0] < 0.999 * self.region.tokens(near.size)[0, 0]:
             return each_optimum(self.region, self.draws, "compute", near)
         return spend_all(self.region, self.draws, _COARSE, near.size)

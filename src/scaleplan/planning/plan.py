@@ -16,6 +16,7 @@ from scaleplan.result import Result
 
 if TYPE_CHECKING:
     from scaleplan.planning.comparisons import Candidate, Proposal, Smaller
+    from scaleplan.planning.disagreement import Target, Tradeoff
     from scaleplan.planning.losses import Loss
 
 _OF_MODEL_AND_DATA = {"unique_tokens", "max_tokens", "max_epochs", "losses", "at", "context", "vocab", "kv_heads"}
@@ -67,6 +68,11 @@ class Plan(Result):
     smaller: "tuple[Smaller, ...]" = ()
     candidates: "tuple[Candidate, ...]" = ()
     losses: "dict[str, Loss] | None" = None
+    accuracy: dict[str, Estimate[float]] = field(default_factory=dict)
+    """What this run will score, from 0 to 1, on each task that the question names."""
+    targets: "dict[str, Target]" = field(default_factory=dict)
+    task_frontier: "tuple[Tradeoff, ...]" = ()
+    """Empty unless several tasks would spend the plan's cost on different sizes."""
 
     def model_and_data(self) -> dict[str, Any]:
         """The options that say what is trained and on what, for asking about the same kind of model elsewhere."""

@@ -1,8 +1,10 @@
 """The question: what is optimised, which costs count, and what is feasible."""
 
-from collections.abc import Mapping
+import math
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from scaleplan.costs import options
 from scaleplan.costs.bill import figures_for
@@ -11,9 +13,34 @@ from scaleplan.costs.setup import Setup, setup_from
 from scaleplan.errors import InputError
 from scaleplan.files import PathLike
 
+if TYPE_CHECKING:
+    from scaleplan.forecasts.tasks.law import TaskLaw
+
 Number = float | None
 Numbers = tuple[float, ...]
 Named = dict[str, float] | None
+Names = tuple[str, ...]
+
+
+def column_names(written: Any, name: str) -> Names:
+    """Text with commas stays whole, since only the table can say whether a comma belongs to a header."""
+    names = tuple(written) if isinstance(written, Iterable) and not isinstance(written, str) else (written,)
+    if not names or not all(isinstance(each, str) and each.strip() for each in names):
+        raise InputError(f"{name} is {written!r}. Give the names of columns, as in acc_mmlu,acc_piqa, or all.")
+    return names
+
+
+def accuracies(written: Any, name: str) -> dict[str, float]:
+    """Shares by column. Each may be written as 0.6, 60% or 60."""
+    if isinstance(written, str):
+        written = re.findall(r"[^=]+=[^,=]*(?:,|$)|.+", written)  # a header may hold a comma
+        written = [re.sub(r"\s*%$", "e-2", pair.strip(", ")) for pair in written]
+    elif isinstance(written, Mapping):
+        written = {key: re.sub(r"\s*%$", "e-2", str(value)) for key, value in written.items()}
+    shares = {key: value / 100 if value > 1 else value for key, value in by_name(written, name).items()}
+    if wrong := [key for key, value in shares.items() if not 0 <= value < 1]:
+        raise InputError(f"{name} needs an accuracy from 0 up to but not 1 for {wrong[0]!r}, as in acc_mmlu=0.6.")
+    return shares
 
 
 class Question(NamedTuple):
@@ -21,10 +48,14 @@ class Question(NamedTuple):
 
     stated: Mapping[str, Any] = {}
     setup: Setup = Setup()
+    laws: Mapping[str, "TaskLaw"] = {}
+    """Of the tasks that `tasks` and `target_accuracy` name, once a table has given them a meaning."""
     target_loss: Annotated[Number, Option(amount, "LOSS", "find the cheapest way to this loss")] = None
+    target_accuracy: Annotated[Named, Option(accuracies, "COLUMN=SHARE,...", "or to these task accuracies")] = None
     probability: Annotated[Number, Option(share, "P", "the chance with which a run must reach the target")] = None
     loss_per_day: Annotated[Number, Option(amount, "LOSS", "what finishing a day sooner is worth")] = None
     losses: Annotated[Named, Option(by_name, "COLUMN=WEIGHT,...", "optimise a weighted mean of losses")] = None
+    tasks: Annotated[Names, Option(column_names, "COLUMN,...", "also forecast these accuracies, or all")] = ()
     compute: Annotated[Number, Option(amount, "FLOPS", "for training, such as 1e23")] = None
     total_compute: Annotated[Number, Option(amount, "FLOPS", "for training and serving together")] = None
     hours: Annotated[Number, Option(amount, "HOURS", "accelerator-hours for training")] = None
@@ -53,6 +84,15 @@ class Question(NamedTuple):
         return figures_for(self.stated, timed=self.hours is not None, served=self.max_latency is not None)
 
     @property
+    def has_target(self) -> bool:
+        return bool(self.target_loss or self.target_accuracy)
+
+    @property
+    def threshold(self) -> float:
+        """What the optimiser's objective must come down to: a log loss, or no shortfall in accuracy."""
+        return math.log(self.target_loss) if self.target_loss else 0.0
+
+    @property
     def cost(self) -> str:
         """What "cheapest" means: money where there is a price, and over the model's life where there is traffic."""
         return ("total_" if self.setup.traffic else "") + ("money" if self.setup.price else "compute")
@@ -65,21 +105,22 @@ class Question(NamedTuple):
 
 OPTIONS = options.declared(Question) | options.declared(Setup)
 BUDGETS = ("total_money", "money", "total_compute", "hours", "compute", "max_days")
+TARGETS = ("target_loss", "target_accuracy")
 _NEEDS = {
-    "probability": ["target_loss"],
+    "probability": TARGETS,
     "max_epochs": ["unique_tokens"],
     **dict.fromkeys(("money", "total_money"), ("price",)),
     **dict.fromkeys(("max_days", "loss_per_day"), ("devices",)),
     **dict.fromkeys(("training_throughput", "serving_throughput"), ("measured_params",)),
     "measured_params": ["training_throughput", "serving_throughput"],
 }
-_CLASHES = (("target_loss", "loss_per_day"), ("params", "min_params"))
+_CLASHES = (TARGETS, ("target_loss", "loss_per_day"), ("target_accuracy", "loss_per_day"), ("params", "min_params"))
 
 
 def question_from(given: Mapping[str, Any]) -> Question:
     stated = options.parse_options(OPTIONS, given, "option of a plan named")
     options.require(stated, _NEEDS, _CLASHES)
-    if not stated.keys() & {*BUDGETS, "target_loss", "loss_per_day", "max_tokens", "max_epochs"}:
+    if not stated.keys() & {*BUDGETS, *TARGETS, "loss_per_day", "max_tokens", "max_epochs"}:
         raise InputError(
             "A plan needs a budget or a target. Give --compute 1e23, --total-compute, --hours, --money, --max-days "
             "or --target-loss."

@@ -8,19 +8,25 @@ import msgspec
 from scaleplan.errors import InputError
 from scaleplan.files import PathLike, read_file, write_atomically
 from scaleplan.fitting import storage as fit_storage
+from scaleplan.forecasts.tasks import storage as task_storage
 from scaleplan.laws.law import Law
 from scaleplan.planning.comparisons import Candidate, Proposal, Smaller
+from scaleplan.planning.disagreement import Target, Tradeoff
 from scaleplan.planning.losses import Loss
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import question_from
 from scaleplan.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-_TYPES = get_type_hints(Plan, localns={kind.__name__: kind for kind in (Candidate, Proposal, Smaller, Loss)})
+_PARTS = (Candidate, Proposal, Smaller, Loss, Target, Tradeoff)
+_TYPES = get_type_hints(Plan, localns={kind.__name__: kind for kind in _PARTS})
+_SINCE_VERSION_2: dict[str, Any] = {"accuracy": {}, "targets": {}, "task_frontier": ()}
 _ANSWER = [field.name for field in fields(Plan) if field.repr and field.name != "question"]
-_Answer = msgspec.defstruct("_Answer", [(name, _TYPES[name]) for name in _ANSWER])
+_Answer = msgspec.defstruct(
+    "_Answer", [(name, _TYPES[name], _SINCE_VERSION_2.get(name, msgspec.NODEFAULT)) for name in _ANSWER], kw_only=True
+)
 
 
 class _Header(msgspec.Struct):
@@ -31,6 +37,7 @@ class _Header(msgspec.Struct):
 class _Basis(msgspec.Struct):
     question: dict[str, Any]
     fits: Annotated[dict[str, msgspec.Raw], msgspec.Meta(min_length=1)]
+    task_laws: msgspec.Raw = msgspec.Raw(b"{}")
 
 
 def save(plan: Plan, path: PathLike) -> None:
@@ -41,6 +48,7 @@ def save(plan: Plan, path: PathLike) -> None:
         "written_by": f"scaleplan {__version__}",
         **{name: public[name] for name in ("question", *_ANSWER)},
         "fits": {name: msgspec.Raw(fit_storage.encode(fit)) for name, fit in plan.fits.items()},
+        "task_laws": msgspec.Raw(task_storage.encode(plan.question.laws)),
     }
     write_atomically(path, msgspec.json.encode(content) + b"\n")
 
@@ -57,8 +65,14 @@ def load_plan(path: PathLike, law: Law | None = None) -> Plan:
         basis, answer = msgspec.json.decode(content, type=_Basis), msgspec.json.decode(content, type=_Answer)
         question = question_from(basis.question)
         fits = {name: fit_storage.decode(bytes(stored), path, law) for name, stored in basis.fits.items()}
-        return Plan(question, fit=Outlook(fits, question).fit, fits=fits, **msgspec.structs.asdict(answer))
-    except (msgspec.MsgspecError, KeyError) as error:
+        fit = Outlook(fits, question).fit
+        laws = task_storage.decode(bytes(basis.task_laws), fit, path, law)
+        if missing := {*question.tasks, *(question.target_accuracy or ())} - laws.keys():
+            raise KeyError(min(missing))
+        return Plan(question._replace(laws=laws), fit=fit, fits=fits, **msgspec.structs.asdict(answer))
+    except InputError:
+        raise
+    except (msgspec.MsgspecError, KeyError, ValueError) as error:
         raise InputError(
             f"{path} is damaged, or is not a saved plan: {error}. Save it again with `scaleplan plan ... -o {path}`."
         ) from error

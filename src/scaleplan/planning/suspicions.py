@@ -21,6 +21,10 @@ def refuse_idle(outlook: Outlook) -> None:
             f"A probability of {chance:g} needs more than the {fit.draw_count:,} draws of this fit; a preset has none. "
             "Fit runs with enough --draws, or leave out probability."
         )
+    if question.target_accuracy:
+        from scaleplan.planning.accuracy import refuse_hopeless
+
+        refuse_hopeless(question)
     if max(outlook.experts) == 1 and (idle := sorted(question.stated.keys() & {"expert_share", "expert_overhead"})):
         raise InputError(f"{idle[0]} is for a mixture of experts, and this plan is dense. Add --experts 1,8,64.")
     if question.setup.context and fit.flops_rule.origin == "stated":
@@ -38,11 +42,16 @@ def suspicions(best: Answer, costs: Mapping[str, float], solved_draws: int) -> l
     if outlook.lead.borrowed:
         from scaleplan.planning.borrowing import label
 
-        findings += label(outlook.lead, tokens / (question.unique_tokens or tokens))
-    if question.target_loss and (lost := 1 - solved_draws / (fit.draw_count or 1)) > _FEW_DRAWS and fit.draws:
+        epochs = tokens / (question.unique_tokens or tokens)
+        findings += label(outlook.lead, epochs)
+        if question.laws:
+            from scaleplan.planning.accuracy import label_repeats
+
+            findings += label_repeats(outlook.lead, epochs)
+    if question.has_target and (lost := 1 - solved_draws / (fit.draw_count or 1)) > _FEW_DRAWS and fit.draws:
         message = (
             f"In {lost:.0%} of the draws the target is out of reach, within these limits or at 100,000 times this "
-            "cost. The intervals cover only the others. Choose a higher target, or add larger runs."
+            "cost. The intervals cover only the others. Choose an easier target, or add larger runs."
         )
         findings.append(Finding("target-in-doubt", message))
     if question.setup.context and fit.flops_rule.origin == "logged":

@@ -37,6 +37,7 @@ def describe(frontier: Frontier) -> Page:
     blocks: list[Table | Facts] = [
         Facts([("Question", f"What is the lowest loss at each cost{within}? {conditions(question)}")]),
         Table(header, [row(place) for place in range(len(frontier.cost))], "Costs are modelled." * bool(assumed)),
+        *_accuracy(frontier, label),
         Facts([("Rule", rule), *assumed, *basis(frontier.fit)]),
     ]
     return Page(
@@ -44,3 +45,19 @@ def describe(frontier: Frontier) -> Page:
         blocks,
         frontier.findings,
     )
+
+
+def _accuracy(frontier: Frontier, label: str) -> list[Table]:
+    def cell(name: str, place: int) -> str:
+        accuracy = frontier.accuracy[name]
+        value = f"{accuracy.value[place]:.1%}" if frontier.question.laws[name].forecastable else "?"
+        if accuracy.low is None or accuracy.high is None:
+            return value
+        return f"{value} ({100 * accuracy.low[place]:.0f} to {100 * accuracy.high[place]:.0f})"
+
+    rows = [
+        (with_unit(frontier.figure, cost), *(cell(name, place) for name in frontier.accuracy))
+        for place, cost in enumerate(frontier.cost)
+    ]
+    caption = f"The accuracy of each plan, with its {interval_heading(frontier.level)}:"
+    return [Table((label, *frontier.accuracy), rows, caption)] if frontier.accuracy else []

@@ -1,5 +1,11 @@
 """A plan, laid out as a decision."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
 from scaleplan.estimate import Estimate
 from scaleplan.planning.limits import TOLERATED_WASTE
 from scaleplan.planning.plan import Plan
@@ -7,6 +13,9 @@ from scaleplan.quantities import format_quantity
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis, figures, interval_heading, logged_flops, reach
 from scaleplan.views.question import conditions, goal
+
+if TYPE_CHECKING:
+    from scaleplan.views.charts.drawing import Chart
 
 
 def describe(plan: Plan) -> Page:
@@ -21,7 +30,8 @@ def describe(plan: Plan) -> Page:
         question.cost.replace("total_", "lifetime ").capitalize(): plan.cost,
     }
     rows = [(name, *_cells(estimate)) for name, estimate in answer.items() if estimate]
-    if (exponent := plan.fit.allocation_exponent) and not (question.params or plan.losses):
+    rows += _accuracy(plan) if plan.accuracy else []
+    if (exponent := plan.fit.allocation_exponent) and not (question.params or plan.losses or plan.targets):
         rows.append(("Exponent a in N ~ C^a", *figures(exponent)))
     blocks: list[Table | Facts] = [
         Facts([("Question", f"{goal(question, plan.flops_per_param_token)} {conditions(question)}")]),
@@ -42,6 +52,28 @@ def describe(plan: Plan) -> Page:
     routing = f", {_cells(plan.active_params)[0]} active with {plan.experts:.3g} experts," * sparse
     title = f"Train {_cells(plan.params)[0]} parameters{routing} on {_cells(plan.tokens)[0]} tokens"
     return Page(title, [*blocks, Facts(facts)], plan.findings)
+
+
+def charts(plan: Plan) -> dict[str, Callable[[], "Chart"]]:
+    if not plan.accuracy:
+        return {}
+    from scaleplan.planning.outlook import Outlook
+    from scaleplan.views.charts import of_tasks
+
+    size, tokens = np.array([plan.active_params.value]), np.array([plan.tokens.value])
+    points = Outlook(plan.fits, plan.question).lead.points(size, tokens, plan.experts)
+    run = {name: float(values[0]) for name, values in points.items()}
+    return {
+        "tasks": partial(of_tasks.against_scale, plan.question.laws, plan.accuracy, run),
+        "task-frontier": partial(of_tasks.task_frontier, plan),
+    }
+
+
+def _accuracy(plan: Plan) -> list[tuple[str, str, str]]:
+    from scaleplan.views.tasks import forecast_cells
+
+    laws = plan.question.laws
+    return [(name, *forecast_cells(accuracy, laws[name].forecastable)) for name, accuracy in plan.accuracy.items()]
 
 
 def _cells(estimate: Estimate[float]) -> tuple[str, str]:

@@ -33,10 +33,12 @@ def goal(question: Question, flops_per_param_token: float) -> str:
         subject = f"token count, for {format_quantity(question.params, 6)} parameters,"
     s, spent = "s" * bool(question.params), budgets(question)
     aim = f"give{s} the lowest {loss}" + f" for {spent}" * bool(spent)
-    if question.target_loss:
+    if question.has_target:
         chance = f" with probability {question.probability:g}" if question.probability else ""
+        target = " and ".join(f"{100 * share:g}% on {name}" for name, share in (question.target_accuracy or {}).items())
+        target = target or f"a {loss} of {question.target_loss:g}"
         cost = question.cost.replace("total_", "lifetime ")
-        aim = f"reach{'e' * len(s)}{s} a {loss} of {question.target_loss:g}{chance} for the least {cost}"
+        aim = f"reach{'e' * len(s)}{s} {target}{chance} for the least {cost}"
         aim += f", within {spent}" * bool(spent)
     context = f" with a context of {question.setup.context:,}" if question.setup.context else ""
     return f"Which {subject} {aim}, at C = {flops_per_param_token:.3g}ND{context}?"

@@ -11,7 +11,7 @@ from scaleplan.views.question import COSTS
 
 
 def tables(plan: Plan) -> list[Table]:
-    found = [_limits(plan), _losses(plan), _candidates(plan), *_smaller(plan)]
+    found = [*_tasks(plan), _limits(plan), _losses(plan), _candidates(plan), *_smaller(plan)]
     return [table for table in found if table.rows] + [cost_table(plan.costs)] * (len(plan.costs) > 1)
 
 
@@ -19,12 +19,15 @@ def facts(plan: Plan) -> list[tuple[str, str]]:
     found = []
     if proposal := plan.proposal:
         best = f"{format_quantity(proposal.best_params)} on {format_quantity(proposal.best_tokens)} tokens"
-        loss = "" if plan.question.target_loss else f"{_brief(proposal.loss_given_up)} of loss, or "
+        loss = "" if plan.question.has_target else f"{_brief(proposal.loss_given_up)} of loss, or "
         found.append(
             ("Proposal", f"The best is {best}. This gives up {loss}{proposal.compute_given_up:.1%} of its cost.")
         )
     if plan.chance is not None:
-        found.append(("Chance", f"This run reaches the target with probability {plan.chance:.2f}."))
+        target = "every target" if len(plan.targets) > 1 else "the target"
+        found.append(("Chance", f"This run reaches {target} with probability {plan.chance:.2f}."))
+    if sum(law.forecastable for law in plan.question.laws.values()) > 1 and not (plan.task_frontier or plan.proposal):
+        found.append(("Tasks", "They agree on the best size. Only tasks with a loss of their own can disagree."))
     if plan.unspent:
         left = " and ".join(f"{format_quantity(amount)} {COSTS[name]}" for name, amount in plan.unspent.items())
         found.append(("Unspent", f"{left}, because {_why_unspent(plan)}."))
@@ -32,7 +35,7 @@ def facts(plan: Plan) -> list[tuple[str, str]]:
 
 
 def _why_unspent(plan: Plan) -> str:
-    if plan.question.target_loss:
+    if plan.question.has_target:
         return "the target is reached for less"
     capping = ("max_tokens", "max_epochs", *COSTS)
     if any(name in capping for name in plan.binding):
@@ -42,13 +45,36 @@ def _why_unspent(plan: Plan) -> str:
     return "more training would no longer lower the loss"
 
 
+def _tasks(plan: Plan) -> list[Table]:
+    targets = [
+        (
+            name,
+            f"{each.accuracy:.1%}" + ", binds" * each.binds,
+            _share(each.chance),
+            *map(format_quantity, (each.params, each.tokens, each.cost)),
+        )
+        for name, each in plan.targets.items()
+    ]
+    header = ("Task", "Target", "Chance", "Parameters", "Tokens", LABELS[plan.question.cost])
+    alone = Table(header, targets * (len(targets) > 1), "Each target, and the cheapest run that would meet it alone:")
+    if not plan.task_frontier:
+        return [alone]
+    tokens = ("Tokens", *(format_quantity(row.tokens) for row in plan.task_frontier))
+    rows = [
+        (name, *(f"{row.accuracy[name]:.1%}" + "*" * (name in row.best_for) for row in plan.task_frontier))
+        for name in plan.task_frontier[0].accuracy
+    ]
+    sizes = ("Parameters", *(format_quantity(row.params) for row in plan.task_frontier))
+    return [alone, Table(sizes, [tokens, *rows], "Where the tasks disagree, at the plan's cost (* is a task's best):")]
+
+
 def _limits(plan: Plan) -> Table:
     def relaxed(limit: Limit) -> str:
         if limit.gain is None:
             return "does not bind"
         if limit.gain < 1e-6:
             return "binds; gains nothing alone"
-        gain = f"{limit.gain:.1%} of the cost" if plan.question.target_loss else f"{limit.gain:.2g} of loss"
+        gain = f"{limit.gain:.1%} of the cost" if plan.question.has_target else f"{limit.gain:.2g} of loss"
         return f"binds; gains {gain}"
 
     rows = [

@@ -1,0 +1,1 @@
+"""Accuracy on downstream tasks: from scale to loss, and from loss to accuracy."""

@@ -65,8 +65,9 @@ def simulated():
             lost = world.excess(lr.value, batch.value, bowl) - world.excess(*best, bowl)
             batch_held = holds(batch, best[1]) if design.batches > 1 else np.nan
             scores.append([100 * lost, holds(lr, best[0]), batch_held, np.sqrt(lr.high / lr.low)])
-        show(f"  {name}", f"{np.median(scores, axis=0)[0]:.3f}", *np.mean(scores, axis=0)[1:])
-    print("  The loss is the median over", len(WORLDS), "worlds.")
+        median, mean = np.median(scores, axis=0), np.mean(scores, axis=0)
+        show(f"  {name}", f"{median[0]:.3f}", *mean[1:3], median[3])
+    print("  The loss and the factor are medians over", len(WORLDS), "worlds.")
 
 
 def critical():

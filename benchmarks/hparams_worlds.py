@@ -37,7 +37,9 @@ class World:
         self.bends = random.normal(0, 0.03, (2, 2))
         self.scatter, self.noise = np.exp(random.uniform(np.log([0.02, 2e-4]), np.log([0.2, 2e-3])))
         self.steepness = np.exp(random.uniform(np.log([0.004, 0.002]), np.log([0.025, 0.012])))
-        self.skews = random.uniform([-0.5, 0.05], [0.8, 0.6])
+        self.skews = random.uniform([-0.5, 0.05], [3.0, 0.6])
+        # As in real sweeps, a lopsided bowl falls in a straight line to a sharp turn.
+        self.steepness[0] *= 1 + max(self.skews[0], 0) / 2
         self.tilt, self.cliff = random.uniform([0.1, 0.6], [0.7, 2.5])
 
     def model(self):
@@ -51,7 +53,8 @@ class World:
         up = np.log(batch) - best[1]
         over = np.log(lr) - best[0] - self.tilt * 2 * np.tanh(up / 2)
         sides = zip(self.steepness, self.skews, (over, up), strict=True)
-        return np.where(over > self.cliff, 1.0, sum(h * (np.expm1(k * z) - k * z) / k**2 for h, k, z in sides))
+        rate, size = (h * (np.expm1(k * z) - k * z) / k**2 for h, k, z in sides)
+        return np.where(over > self.cliff, 1.0, np.minimum(rate, 0.02 + 0.02 * np.abs(over)) + size)
 
     def sweep(self, design):
         random, parts = self.random, []

@@ -8,8 +8,10 @@ from scaleplan.arrays import Floats, Ints
 from scaleplan.forecasts.hparams.trials import SAME, Trials
 from scaleplan.runs import grouping
 
-SKEW = 2.0
-"""A parabola misses a run by this times its excess loss to the power 1.5, as a cubic term would: 0.2% at 1%."""
+SKEW = 5.0
+"""A parabola misses a run by this times its excess loss to the power 1.5, as a cubic term would: 0.05% at 0.2%."""
+NEAR = 0.001
+"""A run counts e times less towards the centre of the near-best runs for each such step of excess loss."""
 WALL = 0.05
 """A run this far above the best, at a higher rate, marks the end of the usable rates."""
 _USUAL_NOISE = 1e-3
@@ -34,7 +36,7 @@ class Bowls(NamedTuple):
 
     def excess(self, offsets: Floats) -> Floats:
         """The log loss that settings this far from the best give up."""
-        return np.asarray(np.vecdot(offsets @ self.curvature, offsets) / 2)
+        return _height(offsets, self.curvature)
 
 
 class _Fitted(NamedTuple):
@@ -69,7 +71,7 @@ def fit_bowls(trials: Trials) -> Bowls:
         for end in (grouping.least, grouping.most)
     )
     highest = _highest_usable(trials, settings)
-    centres = (fitted.middles + shifts).clip(low - _FARTHEST, high + _FARTHEST)
+    centres = _recentred(trials, settings, fitted.middles + shifts, curvature).clip(low - _FARTHEST, high + _FARTHEST)
     centres[:, 0] = np.minimum(centres[:, 0], highest)
     # A centre far from the runs that placed it leans on the shared shape, which is only roughly this cell's.
     leaning = (centres - fitted.middles) ** 2 * (_SHAPE_DOUBT**2 + (fitted.doubt / curvature.diagonal()) ** 2)
@@ -110,6 +112,31 @@ def _fit(cell: Ints, at: Floats, excess: Floats, weights: Floats) -> _Fitted:
         columns[:, -1] - terms @ shape,
         weights * (1 / mass[cell, 0] + np.vecdot(reach, offsets) + np.vecdot(terms @ covariance, terms)),
     )
+
+
+def _recentred(trials: Trials, settings: Floats, bottoms: Floats, curvature: Floats) -> Floats:
+    """The centre of the near-best runs, less the error that this grid would put into it if the bowl were true.
+
+    Real bowls are lopsided, which shifts a parabola's bottom. Grids are coarse and end, which shifts a centre.
+    """
+    cell, offsets = trials.cell, settings - bottoms[trials.cell]
+    order = np.lexsort((trials.excess, cell))
+    runners_up = order[grouping.occurrence(cell[order]) == len(curvature)]
+    near = np.full(len(bottoms), NEAR)
+    near[cell[runners_up]] = (trials.excess[runners_up] / 2).clip(NEAR, 10 * NEAR)
+
+    def centre(excess: Floats) -> Floats:
+        weights = np.exp((grouping.least(cell, excess, trials.stable) - excess) / near[cell])
+        return (
+            np.array([np.bincount(cell, weights * values) for values in settings.T]).T
+            / np.bincount(cell, weights)[:, None]
+        )
+
+    return bottoms + centre(trials.excess) - centre(np.where(trials.stable, _height(offsets, curvature), np.inf))
+
+
+def _height(offsets: Floats, curvature: Floats) -> Floats:
+    return np.asarray(np.vecdot(offsets @ curvature, offsets) / 2)
 
 
 def _highest_usable(trials: Trials, settings: Floats) -> Floats:

@@ -56,7 +56,7 @@ def train(
                 "unique_tokens": min(consumed, len(text) * CONTEXT),
                 "param_count": "total",
                 "lr": lr,
-                "batch_size": batch_size,
+                "batch_size_tokens": batch_size,
                 "width": model.width,
                 "training_seconds": round(time.monotonic() - started, 2),
             }

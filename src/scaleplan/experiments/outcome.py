@@ -80,7 +80,7 @@ def outcome_in(plan: Plan, runs: "Runs", losses: Mapping[str, str]) -> Outcome:
         _means(run, losses),
         inputs,
         _costs(plan, run),
-        _means(run, {name: name for name in getattr(plan, "accuracy", {})}),
+        _means(run, {name: name for name in plan.accuracy}),
         tuple(run.rows.tolist()),
         _findings(runs, run, int(np.isfinite(apart).sum()) - len(run)),
     )

@@ -108,7 +108,7 @@ def _remedy(result: "Verification", name: str, slowness: float) -> str:
 
 
 def _of_accuracy(result: "Verification") -> Iterator[Finding]:
-    if not (forecast := getattr(result.earlier, "accuracy", {})) and not result.accuracy:
+    if not (forecast := result.earlier.accuracy) and not result.accuracy:
         return
     moved = differs(result.active_params.ratio) or differs(result.tokens.ratio)
     if missed := [name for name, score in result.accuracy.items() if score.inside is False]:

@@ -113,7 +113,7 @@ def verify_outcome(plan: Plan, outcome: Outcome) -> Verification:
         losses=each if plan.losses else None,
         costs=costs,
         accuracy={
-            name: scored(getattr(plan, "accuracy", {}).get(name), value) for name, value in outcome.accuracy.items()
+            name: scored(plan.accuracy.get(name), value) for name, value in outcome.accuracy.items()
         },
         beyond_runs=beyond_runs(outlook.fit, outlook.lead.points(*run)),
         level=plan.level,
@@ -129,8 +129,11 @@ def verify_outcome(plan: Plan, outcome: Outcome) -> Verification:
 def _as_trained(plan: Plan, outcome: Outcome, experts: float) -> Outlook:
     """The plan's fits, with the data and the model that the run really had."""
     question, inputs = plan.question, outcome.inputs
+    unique, tokens = inputs.get("unique_tokens", question.unique_tokens), inputs.get("tokens", plan.tokens.value)
+    # A run that repeated nothing does not say how much more data there was.
+    fresh = min(unique or np.inf, question.unique_tokens or np.inf) >= tokens
     changes: dict[str, Any] = {
-        "unique_tokens": inputs.get("unique_tokens", question.unique_tokens),
+        "unique_tokens": question.unique_tokens if fresh else unique,
         "at": question.at and {name: inputs.get(name, value) for name, value in question.at.items()},
         "experts": question.experts if experts == plan.experts else (experts,),
     }

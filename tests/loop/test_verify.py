@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from synthetic import codes, grid, hoffmann, holds, write_csv
+from tasks import ladders
 
 import scaleplan
 from scaleplan import InputError
@@ -121,6 +122,20 @@ def test_an_overspent_budget_and_a_higher_price_are_named(fit):
     assert result.costs["days"].expected is None
 
 
+def test_accuracy_is_judged_where_the_run_was_trained(tmp_path):
+    plan = scaleplan.plan(ladders.ladder(), compute=1e23, tasks=["acc_quiz", "acc_story", "acc_sums"], draws=200)
+    plan.save(tmp_path / "plan.json")
+    run = {"params": 3e9, "tokens": 1e11, "loss": ladders.loss(3e9, 1e11)}
+    quiz = ladders.TRUTH["acc_quiz"](3e9, 1e11)
+    assert not holds(plan.accuracy["acc_quiz"], quiz)
+    result = scaleplan.verify(tmp_path / "plan.json", table(run, acc_quiz=[100 * quiz], acc_story=[26]))
+    assert {name: score.inside for name, score in result.accuracy.items()} == {"acc_quiz": True, "acc_story": False}
+    assert "acc_story" in message(result, "accuracy-missed") and "acc_sums" in message(result, "not-measured")
+    typed = scaleplan.verify(plan, **run, accuracy={"acc_quiz": quiz, "acc_other": "30%"})
+    assert typed.accuracy["acc_quiz"].error == pytest.approx(result.accuracy["acc_quiz"].error)
+    assert typed.accuracy["acc_other"].measured == 0.3 and "not-forecast" in codes(typed)
+
+
 def test_the_planned_run_is_found_among_the_small_ones(plan):
     run, other = planned_run(plan), {"params": 2e9, "tokens": 1e11, "loss": hoffmann(2e9, 1e11)}
     result = scaleplan.verify(plan, table(run, other, small=True))
@@ -224,8 +239,8 @@ def test_the_loop_goes_round_again_from_the_saved_fit(plan, saved, command, tmp_
         (["--loss", "-2"], "above zero"),
         (["--loss", "web=2"], "no loss in the plan named 'web'"),
         (["--loss", "2", "--hours", "many"], "hours"),
-        (["--loss", "2", "--accuracy", "acc_mmlu=60"], "between 0 and 1"),
-        (["--loss", "2", "--accuracy", "0.6"], "--accuracy"),
+        (["--loss", "2", "--accuracy", "acc_mmlu=160"], "from 0 up to"),
+        (["--loss", "2", "--accuracy", "0.6"], "acc_mmlu=0.6"),
         (["--loss", "2", "--params", "1B", "--active-params", "2B"], "active parameters"),
         (["--loss", "2", "--where", "run=large"], "Only a table"),
         (["missing.csv"], "missing.csv"),

@@ -14,6 +14,7 @@ from scaleplan.files import PathLike
 from scaleplan.finding import Finding
 from scaleplan.laws.law import Law
 from scaleplan.planning.plan import Plan
+from scaleplan.planning.question import accuracies
 from scaleplan.planning.storage import load_plan
 from scaleplan.quantities import Quantity
 
@@ -49,7 +50,7 @@ def verify(
         run: The run, in any form that `read_runs` takes. Of several, the nearest to the plan is judged.
         loss: This and the figures after it replace what `run` says. A plan of several losses takes a dict.
         hours: Accelerator-hours.
-        accuracy: Shares from 0 to 1, as `{"acc_mmlu": 0.6}`.
+        accuracy: By task, as `{"acc_mmlu": 0.6}`.
         law: Your own law, if a saved plan rests on it.
         reading: Keywords of `read_runs`, such as `where` and `column`.
     """
@@ -58,11 +59,12 @@ def verify(
     inputs = _amounts({**sizes, "experts": experts, "unique_tokens": unique_tokens})
     costs = _amounts({"flops": flops, "hours": hours, "days": days, "money": money})
     costs = {name.replace("flops", "compute"): value for name, value in costs.items()}
-    typed = Outcome(losses=_losses(planned, loss), inputs=inputs, costs=costs, accuracy=_shares(accuracy))
+    scores = accuracies(accuracy, "accuracy") if accuracy else {}
+    typed = Outcome(losses=_losses(planned, loss), inputs=inputs, costs=costs, accuracy=scores)
     if run is None and reading:
         raise InputError(f"Only a table of runs can use {', '.join(reading)}. Give the run's table too.")
     outcome = typed if run is None else _read(planned, run, reading, inputs).overruled_by(typed)
-    _refuse_impossible(outcome)
+    _refuse_impossible(outcome.inputs)
     return verify_outcome(planned, outcome)
 
 
@@ -81,17 +83,7 @@ def _losses(plan: Plan, loss: Quantity | Mapping[str, Quantity] | None) -> dict[
     return _amounts(named)
 
 
-def _shares(accuracy: Mapping[str, Quantity] | str | None) -> dict[str, float]:
-    if isinstance(accuracy, str) and not all("=" in item for item in accuracy.split(",")):
-        raise InputError(f"accuracy is {accuracy!r}. Give each task with its score, as in acc_mmlu=0.6.")
-    return by_name(accuracy, "accuracy") if accuracy else {}
-
-
-def _refuse_impossible(outcome: Outcome) -> None:
-    inputs = outcome.inputs
-    for name, share in outcome.accuracy.items():
-        if not 0 <= share <= 1:
-            raise InputError(f"{name} is {share:g}, but an accuracy lies between 0 and 1. For 60% give 0.6.")
+def _refuse_impossible(inputs: Mapping[str, float]) -> None:
     if inputs.get("experts", 1) < 1 or inputs.get("active_params", 0) > inputs.get("params", float("inf")):
         raise InputError("A model has at least one expert, and no more active parameters than parameters.")
 

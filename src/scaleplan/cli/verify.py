@@ -10,7 +10,7 @@ In place of typed figures, give the run's table, ledger or logs after the plan.
 from argparse import ArgumentParser, Namespace
 
 from scaleplan.api.verifying import verify
-from scaleplan.cli.fitting import _law, assignments
+from scaleplan.cli.fitting import _law
 from scaleplan.cli.output import add_json_option, add_plot_options, show
 from scaleplan.cli.reading import add_reading_options, reading_keywords
 from scaleplan.laws.law import Law
@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> None:
     result = verify(
         plan,
         runs or None,
-        accuracy=assignments(arguments.accuracy, "--accuracy"),
+        accuracy=",".join(arguments.accuracy or ()),
         law=law if isinstance(law, Law) else None,
         **{name: getattr(arguments, name) for name in _FIGURES},
         **reading_keywords(arguments),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scaleplan.arrays import Floats
+from scaleplan.arrays import Bools, Floats
 from scaleplan.costs.counting import agreed_count
 from scaleplan.errors import InputError
 from scaleplan.finding import Finding
@@ -80,7 +80,7 @@ def outcome_in(plan: Plan, runs: "Runs", losses: Mapping[str, str]) -> Outcome:
         _means(run, losses),
         inputs,
         _costs(plan, run),
-        _means(run, {name: name for name in plan.accuracy}),
+        _accuracy(plan, runs, chosen),
         tuple(run.rows.tolist()),
         _findings(runs, run, int(np.isfinite(apart).sum()) - len(run)),
     )
@@ -92,8 +92,19 @@ def _sizes_are_active(plan: Plan) -> bool:
 
 
 def _means(run: "Runs", columns: Mapping[str, str]) -> dict[str, float]:
-    found = {name: run.numbers(column) for name, column in columns.items() if column in run}
+    return _known({name: run.numbers(column) for name, column in columns.items() if column in run})
+
+
+def _known(found: Mapping[str, Floats]) -> dict[str, float]:
     return {name: float(np.nanmean(values)) for name, values in found.items() if np.isfinite(values).any()}
+
+
+def _accuracy(plan: Plan, runs: "Runs", chosen: Bools) -> dict[str, float]:
+    from scaleplan.forecasts.tasks.columns import read_accuracies
+
+    columns = {name: runs.sheet.require(name) for name in plan.accuracy if name in runs}
+    shares = read_accuracies(runs, list(columns.values()))
+    return _known({name: shares[column][0][chosen] for name, column in columns.items()})
 
 
 def _costs(plan: Plan, run: "Runs") -> dict[str, float]:

@@ -108,19 +108,12 @@ def _remedy(result: "Verification", name: str, slowness: float) -> str:
 
 
 def _of_accuracy(result: "Verification") -> Iterator[Finding]:
-    if not (forecast := result.earlier.accuracy) and not result.accuracy:
-        return
-    moved = differs(result.active_params.ratio) or differs(result.tokens.ratio)
+    forecast = result.earlier.accuracy
     if missed := [name for name, score in result.accuracy.items() if score.inside is False]:
-        cause = "The loss held, so look at the evaluation and at how accuracy follows loss."
-        if moved or result.recalibrate:
-            cause = "That forecast is for the run as planned." if moved else "So did the loss that it rests on."
-        message = (
-            f"{', '.join(missed)} fell outside the interval. {cause} Add this run to the table, and rerun `tasks`."
-        )
+        cause = "The loss held, so the fault lies in the evaluation, or in how accuracy was taken to follow loss."
+        cause = "So did the loss that the forecast rests on." if result.recalibrate else cause
+        message = f"{', '.join(missed)} fell outside the interval. {cause} Add this run to the table, and plan again."
         yield Finding("accuracy-missed", message, result.rows)
-    elif moved and forecast.keys() & result.accuracy.keys():
-        yield Finding("accuracy-as-planned", "The forecasts of accuracy are for the run as planned.", severity="note")
     if unmeasured := [name for name in forecast if name not in result.accuracy]:
         message = f"The run has no {', '.join(unmeasured)} to check. Give it as in --accuracy {unmeasured[0]}=0.6."
         yield Finding("not-measured", message, severity="note")

@@ -15,6 +15,7 @@ from scaleplan.experiments.updating import agrees, updated
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.reach import beyond_runs
+from scaleplan.planning.accuracy import accuracy_at
 from scaleplan.planning.outlook import Forecaster, Outlook
 from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import Question
@@ -26,7 +27,7 @@ _SCALINGS = np.geomspace(0.01, 100, 81)  # of size and tokens alike
 
 @dataclass(frozen=True, eq=False)
 class Verification(Result):
-    """`loss.forecast` is the plan's own fit, asked about the size and tokens that were really trained."""
+    """Every forecast is the plan's own fit, asked about the size and tokens that were really trained."""
 
     view = "verification"
 
@@ -92,6 +93,7 @@ def verify_outcome(plan: Plan, outcome: Outcome) -> Verification:
     }
     after = Outlook(fits, outlook.question)
     drawn = outlook.log_loss("new_runs", *run) if outlook.fit.draws else None
+    tasks = accuracy_at(outlook.question, *run)
     costs = {
         name: Spent(plan.costs.get(name), float(region.cost(name, *run[:2])) if name in plan.costs else None, value)
         for name, value in outcome.costs.items()
@@ -112,9 +114,7 @@ def verify_outcome(plan: Plan, outcome: Outcome) -> Verification:
         updated_loss=after.predict(*run),
         losses=each if plan.losses else None,
         costs=costs,
-        accuracy={
-            name: scored(plan.accuracy.get(name), value) for name, value in outcome.accuracy.items()
-        },
+        accuracy={name: scored(tasks.get(name), value) for name, value in outcome.accuracy.items()},
         beyond_runs=beyond_runs(outlook.fit, outlook.lead.points(*run)),
         level=plan.level,
         findings=(),

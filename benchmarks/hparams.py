@@ -55,7 +55,8 @@ def real():
 
 
 def simulated():
-    show("Simulated, at 4x the largest size", "% above", "rate held", "batch held", "rate factor")
+    columns = ("% above", "rate held", "batch held", "rate factor", "% at low", "% at high")
+    show("Simulated, at 4x the largest size", *columns)
     for name, design in DESIGNS.items():
         scores = []
         for world in map(World, WORLDS):
@@ -65,9 +66,11 @@ def simulated():
             lost = world.excess(lr.value, batch.value, bowl) - world.excess(*best, bowl)
             batch_held = holds(batch, best[1]) if design.batches > 1 else np.nan
             scores.append([100 * lost, holds(lr, best[0]), batch_held, np.sqrt(lr.high / lr.low)])
+            ends = world.excess(best[0] * np.divide(advice.lr_range, lr.value), best[1], bowl)
+            scores[-1] += list(100 * (ends - world.excess(*best, bowl)))
         median, mean = np.median(scores, axis=0), np.mean(scores, axis=0)
-        show(f"  {name}", f"{median[0]:.3f}", *mean[1:3], median[3])
-    print("  The loss and the factor are medians over", len(WORLDS), "worlds.")
+        show(f"  {name}", f"{median[0]:.3f}", *mean[1:3], *median[3:])
+    print(f"  Medians over {len(WORLDS)} worlds. The last two are what the ends of the rate's 0.1% range really cost.")
 
 
 def critical():

@@ -56,17 +56,24 @@ def hparams(
     asked |= {} if target_loss is None else {"target_loss": amount(target_loss, "target_loss")}
     require(asked, _NEEDS, _CLASHES)
     drawing, source = _drawing(level, draws, seed), _only(source)
+    rows = [] if leave_out is None else list(leave_out)
     swept = source is not None and not _named(source, "preset")
-    if idle := [] if swept else [*reading] * (batches is None) + ["leave_out"] * bool(leave_out):
+    if idle := [] if swept else [*reading] * (batches is None) + ["leave_out"] * bool(rows):
         raise InputError(f"Only a table can use {', '.join(idle)}, and none was given.")
+    if "within" in asked and not swept:
+        raise InputError("Only a sweep shows what a wrong setting costs, so only a sweep can use within.")
     # Filters and mappings name the sweep's columns, which the other table need not have.
     shared = {name: value for name, value in reading.items() if not swept or name in ("assume", "decimal")}
     measure = _measure(asked, shared, drawing)
     if swept:
-        result = of_sweep(read_runs(source, **reading), leave_out or (), asked, drawing)
+        result = of_sweep(read_runs(source, **reading), rows, asked, drawing)
     elif source is not None:
         result = of_preset(_named(source, "preset"), asked, drawing.level)
-    elif (measure or "width" in asked) and not asked.keys() & {"params", "tokens", "compute"}:
+    elif (measure or ("width" in asked and "batch_size" not in asked)) and not asked.keys() & {
+        "params",
+        "tokens",
+        "compute",
+    }:
         result = Hparams(drawing.level)
     else:
         raise InputError("Give a source of settings: a sweep, example:sweep, preset:steplaw or preset:deepseek.")

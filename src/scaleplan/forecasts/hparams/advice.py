@@ -94,12 +94,12 @@ class Adviser:
     def settings(self, scales: dict[str, float], within: float, batch: float | None = None) -> Settings:
         """The best settings, or the best rate for a `batch` that is given."""
         (best, draws), curvature = self.trend.at(self.place(scales)), self.bowls.curvature
-        reach = np.exp(np.sqrt(2 * np.log1p(within) / curvature.diagonal())).tolist()
+        reach = np.exp(self.bowls.reach(within)).tolist()
         rate, rates, batch_range = best[0], draws[:, 0], None
         size = Estimate(self.batch_law.at(scales)) if self.batch_law else None
         if self.batch_swept:
             size = self.drawing.of_logs(best[1], draws[:, 1])
-            batch_range = size.value / reach[1], size.value * reach[1]
+            batch_range = size.value * reach[1][0], size.value * reach[1][1]
         if batch is not None:
             if size is None:
                 raise InputError(
@@ -112,7 +112,7 @@ class Adviser:
             rates = rates + slopes * (np.log(batch) - (draws[:, 1] if self.batch_swept else np.log(size.value)))
             size = Estimate(batch)
         lr = self.drawing.of_logs(rate, rates)
-        lr_range = lr.value / reach[0], lr.value * min(reach[0], self.headroom or np.inf)
+        lr_range = lr.value * reach[0][0], lr.value * min(reach[0][1], self.headroom or np.inf)
         return Settings(lr, size, lr_range, batch_range, within, self.drawing.level)
 
     def given_up(self, scales: dict[str, float], settings: Settings) -> Estimate[float]:

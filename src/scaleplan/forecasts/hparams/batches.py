@@ -34,8 +34,11 @@ def measure_table(source: Any, reading: Mapping[str, Any], target_loss: float | 
     ):
         raise InputError(f"{sheet.places} has several model sizes. Choose one, as in --where params={sizes[0]:.0f}.")
     loss, norm = sheet["loss"].to_numpy(), next(filter(_is_norm, sheet.table.columns), None)
+    has_curves = np.isfinite(loss).any() and np.nanmin(loss) < np.nanmax(loss)
+    if target_loss and not has_curves:
+        raise InputError(f"{sheet.places} has no curves of loss to compare at target_loss. Leave that out.")
     # A trainer's log has norms too, but each batch's come from other weights, and may be clipped.
-    if norm and not np.isfinite(loss).any():
+    if norm and not has_curves:
         norms = cells.numbers(sheet, norm, options.decimal).to_numpy()
         squared = norms if _SQUARED.intersection(headers.words(norm)) else norms**2
         known = _stated(sheet, {"batch_size": batch, norm: norms})
@@ -43,7 +46,7 @@ def measure_table(source: Any, reading: Mapping[str, Any], target_loss: float | 
     if "tokens" not in sheet:
         raise InputError(f"{sheet.places} needs a column of steps, tokens or gradient norms. {sheet.inventory()}")
     tokens = sheet["tokens"].to_numpy()
-    if not np.isfinite(loss).any() or np.nanmin(loss) == np.nanmax(loss):
+    if not has_curves:
         known = _stated(sheet, {"batch_size": batch, "step" if "step" in sheet else "tokens": tokens})
         return from_steps(batch[known], tokens[known], drawing)
     known = (batch > 0) & (tokens > 0) & np.isfinite(batch * tokens * loss)

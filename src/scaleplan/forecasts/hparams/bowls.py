@@ -18,6 +18,7 @@ _USUAL_NOISE = 1e-3
 _USUAL_CURVATURE, _CURVATURE_SPREAD, _FLATTEST = 0.01, 0.03, 5e-4
 _SHAPE_DOUBT = 0.3
 _FARTHEST = np.log(4)
+_SIDES = (0.5, 8.0)
 _UNKNOWN = 10.0
 _ROUNDS = 8
 
@@ -33,10 +34,17 @@ class Bowls(NamedTuple):
     """For each cell and setting: -1 or 1 where the best lies at the low or the high end of those tried, or else 0."""
     highest: Floats
     """For each cell, the highest log rate short of a wall; infinite where no run met one."""
+    sides: Floats
+    """How many times steeper than the parabola the runs are: above the best of each setting, then below it."""
 
     def excess(self, offsets: Floats) -> Floats:
         """The log loss that settings this far from the best give up."""
-        return _height(offsets, self.curvature)
+        return _parts(offsets, self.curvature) @ self.sides
+
+    def reach(self, within: float) -> Floats:
+        """How far in log each setting alone can go down, and up, before it gives up this share of loss."""
+        steps = np.eye(len(self.curvature))[:, None] * np.array([[-1], [1]])
+        return np.asarray([-1, 1] * np.sqrt(np.log1p(within) / self.excess(steps)))
 
 
 class _Fitted(NamedTuple):
@@ -77,7 +85,9 @@ def fit_bowls(trials: Trials) -> Bowls:
     leaning = (centres - fitted.middles) ** 2 * (_SHAPE_DOUBT**2 + (fitted.doubt / curvature.diagonal()) ** 2)
     best = settings[trials.best]
     beyond = 1.0 * (np.maximum(centres, best) > high - SAME) - (np.minimum(centres, best) < low + SAME)
-    return Bowls(centres, covariances + leaning[..., None] * identity, curvature, beyond * (high > low + SAME), highest)
+    covariances += leaning[..., None] * identity
+    sides = _sides(trials, _parts(settings - centres[trials.cell], curvature), noise)
+    return Bowls(centres, covariances, curvature, beyond * (high > low + SAME), highest, sides)
 
 
 def _fit(cell: Ints, at: Floats, excess: Floats, weights: Floats) -> _Fitted:
@@ -132,11 +142,26 @@ def _recentred(trials: Trials, settings: Floats, bottoms: Floats, curvature: Flo
             / np.bincount(cell, weights)[:, None]
         )
 
-    return bottoms + centre(trials.excess) - centre(np.where(trials.stable, _height(offsets, curvature), np.inf))
+    return (
+        bottoms
+        + centre(trials.excess)
+        - centre(np.where(trials.stable, _parts(offsets, curvature).sum(axis=1), np.inf))
+    )
 
 
-def _height(offsets: Floats, curvature: Floats) -> Floats:
-    return np.asarray(np.vecdot(offsets @ curvature, offsets) / 2)
+def _parts(offsets: Floats, curvature: Floats) -> Floats:
+    """The parabola's height, split by cause: a rate too high for its batch, a batch too large, and each too low."""
+    apart = offsets @ np.linalg.cholesky(curvature)
+    return np.concatenate([apart.clip(min=0), apart.clip(max=0)], axis=-1) ** 2 / 2
+
+
+def _sides(trials: Trials, parts: Floats, noise: float) -> Floats:
+    """Weighted by the parabola's height and not by the loss, so that the runs on a steep side count in full."""
+    weights = 1 / (noise + SKEW**2 * parts.sum(axis=1) ** 3)
+    parts = parts - parts[trials.best][trials.cell]
+    misses = np.minimum(trials.excess, np.maximum(WALL, parts.sum(axis=1))) - parts.sum(axis=1)
+    weighted = parts.T * weights * trials.stable
+    return (1 + np.linalg.solve(weighted @ parts + np.eye(parts.shape[1]), weighted @ misses)).clip(*_SIDES)
 
 
 def _highest_usable(trials: Trials, settings: Floats) -> Floats:

@@ -6,22 +6,37 @@ import numpy as np
 
 from scaleplan.finding import Finding, cite_rows
 from scaleplan.forecasts.hparams.advice import Adviser
+from scaleplan.forecasts.hparams.power import PowerLaw
 from scaleplan.forecasts.hparams.settings import Settings
 from scaleplan.quantities import format_quantity, format_times
 
 _MANY_EDGES = 1 / 3
 _MOSTLY_GUESSED = 0.25
-_FAR = 100.0
+_FAR, _FAR_BATCH = 30.0, 8.0
 _LITTLE_HEADROOM = 1.2
 _FEWEST_UPDATES = 1000
 
 
 def doubts(adviser: Adviser, scales: dict[str, float], settings: Settings) -> list[Finding]:
-    return [*_edges(adviser), *_reach(adviser, scales), *_stability(adviser), *of_settings(scales, settings)]
+    return [
+        *_edges(adviser),
+        *_reach(adviser, scales),
+        *_stability(adviser),
+        *of_batch(scales, settings, adviser.batch_law),
+    ]
 
 
-def of_settings(scales: dict[str, float], settings: Settings) -> Iterator[Finding]:
-    if settings.batch_size and (updates := scales.get("tokens", np.inf) / settings.batch_size.value) < _FEWEST_UPDATES:
+def of_batch(scales: dict[str, float], settings: Settings, law: PowerLaw | None) -> Iterator[Finding]:
+    if not (settings.batch_size and law):
+        return
+    batch, usual = settings.batch_size.value, law.at(scales)
+    if max(batch / usual, usual / batch) > _FAR_BATCH:
+        message = (
+            f"A batch of {format_quantity(batch)} tokens is far from the law's {format_quantity(usual)}, so its rate "
+            "and cost are rough. Check that it counts tokens, not sequences."
+        )
+        yield Finding("far-batch", message)
+    if (updates := scales.get("tokens", np.inf) / batch) < _FEWEST_UPDATES:
         message = f"This batch leaves only {updates:,.0f} updates, and warm-up alone often takes that many."
         yield Finding("few-updates", f"{message} Check the units, or take a smaller batch.")
 
@@ -44,16 +59,16 @@ def _reach(adviser: Adviser, scales: dict[str, float]) -> Iterator[Finding]:
     place = adviser.place(scales)
     if adviser.trend.guessed(place) > _MOSTLY_GUESSED:
         message = (
-            "The sweep does not vary size and tokens apart enough to reach this run, so the advice leans on usual "
-            "exponents, and its intervals are wide. Sweep at least two sizes, each at two token counts."
+            "The sweep does not settle how the rate moves with size and tokens, so the advice leans on usual "
+            "exponents, and its intervals are wide. Bracket the best rate for two sizes, each at two token counts."
         )
         yield Finding("exponents-assumed", message)
     for name in adviser.names:
         seen = adviser.trials.scales[name]
         if (ratio := max(scales[name] / seen.max(), seen.min() / scales[name])) > _FAR:
             message = (
-                f"This has {format_quantity(scales[name])} {name}, {format_times(ratio)} outside the sweep and farther "
-                "than these intervals have been tested. Check the units, or sweep an intermediate scale."
+                f"This has {format_quantity(scales[name])} {name}, {format_times(ratio)} outside the sweep, where "
+                "the intervals are untested. Check the units, or sweep an intermediate scale."
             )
             yield Finding("far-extrapolation", message)
 

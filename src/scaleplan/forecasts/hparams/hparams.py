@@ -99,8 +99,13 @@ def settings_for(
     except InputError as error:
         return None, [Finding("no-settings", f"No learning rate is advised: {error}", severity="note")]
     settings, said = adviser.settings(scales, NEAR_BEST), {finding.code for finding in runs.findings}
-    found = [finding for finding in doubts.doubts(adviser, scales, settings) if finding.severity == "warning"]
-    return settings, [replace(each, code=f"settings-{each.code}") for each in found if each.code not in said]
+    return settings, [
+        replace(
+            each, code=f"settings-{each.code}", message=f"For the settings: {each.message[0].lower()}{each.message[1:]}"
+        )
+        for each in doubts.doubts(adviser, scales, settings)
+        if each.severity == "warning" and each.code not in said
+    ]
 
 
 def of_sweep(runs: Runs, leave_out: Sequence[int], asked: Mapping[str, Any], drawing: Drawing) -> Hparams:
@@ -149,7 +154,11 @@ def of_preset(name: str, asked: Mapping[str, Any], level: float) -> Hparams:
         tokens=scales.get("tokens"),
         lr_law=law.lr,
         batch_law=law.batch_size,
-        findings=(Finding("preset", message, (), "note"), *_square_root(asked), *doubts.of_settings(scales, settings)),
+        findings=(
+            Finding("preset", message, (), "note"),
+            *_square_root(asked),
+            *doubts.of_batch(scales, settings, law.batch_size),
+        ),
     )
 
 

@@ -18,6 +18,10 @@ _POWERS = {
     "readout": (0, 0, 0, -1),
 }
 _WIDTH_SPREAD = 1.0
+_HARMLESS, _GRID_STEP = np.log(1.5), np.log(2)
+"""However sharp the bowl, models of one family differ by the first, and sweeps step by the second."""
+_RULED_OUT = 0.5
+"""Close widths move the rate little even without muP, so a pass must also rule out this exponent."""
 
 
 @dataclass(frozen=True)
@@ -74,14 +78,13 @@ def check_transfer(adviser: Adviser, within: float) -> Transfer | None:
     exponent, exponents, span = trend.coefficients[0, 1], trend.draws[:, 0, 1], np.ptp(places[:, 0])
     drift = drawing.of_logs(span * exponent, span * exponents)
     low, high = np.log([drift.low or 1, drift.high or 1])
-    # A drift of less than one step of the usual grid cannot be told from none, however sharp the bowl.
-    harmless = max(np.sqrt(2 * np.log1p(within) / bowls.curvature[0, 0]), np.log(2**0.5))
+    harmless = max(np.ptp(bowls.reach(within)[0]) / 2, _HARMLESS)
     verdict = "unclear"
     if low * high > 0 and abs(span * exponent) > harmless:
         verdict = "drifted"
-    elif max(-low, high) < min(1.5 * harmless, span * 0.75) and not bowls.beyond[:, 0].all():
+    elif max(-low, high) < min(max(harmless, _GRID_STEP), _RULED_OUT * span) and not bowls.beyond[:, 0].all():
         verdict = "transferred"
-    cost = float(np.expm1(min(bowls.curvature[0, 0] * (span * exponent) ** 2 / 2, 1)))
+    cost = float(np.expm1(min(bowls.excess(-span * exponent * np.eye(len(bowls.curvature))[0]), 1)))
     widths = float(width.min()), float(width.max())
     return Transfer(widths, summarise(exponent, exponents, drawing.level), drift, cost, verdict)
 

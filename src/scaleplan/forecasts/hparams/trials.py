@@ -11,7 +11,7 @@ from scaleplan.arrays import Bools, Floats, Ints
 from scaleplan.errors import InputError
 from scaleplan.finding import Finding, cite_rows
 from scaleplan.runs import cells, grouping, headers
-from scaleplan.runs.audit import EVERY_TABLE, UNLESS_ALL_ROWS, gaps, progress, tuning
+from scaleplan.runs.audit import EVERY_TABLE, UNLESS_ALL_ROWS, gaps, identity, progress, tuning
 from scaleplan.runs.audit.divergence import FAR_ABOVE
 from scaleplan.runs.audit.review import FURTHER_INPUTS, Review
 from scaleplan.runs.reading import standardised
@@ -141,8 +141,15 @@ def _before_tuning(runs: Runs) -> Review:
     steps = (*UNLESS_ALL_ROWS[: UNLESS_ALL_ROWS.index(tuning.keep_tuned)], progress.name_failed)
     with np.errstate(over="ignore"):
         for step in EVERY_TABLE + ((gaps.leave_out_unmeasured,) if options.all_rows else steps):
-            step(review)
+            (_leave_out_copies if step is identity.leave_out_duplicates else step)(review)
     return review
+
+
+def _leave_out_copies(review: Review) -> None:
+    """Two settings can tie, and then neither is a copy."""
+    inputs, review.inputs = review.inputs, [*review.inputs, *tuning.SWEPT]
+    identity.leave_out_duplicates(review)
+    review.inputs = inputs
 
 
 def _batch(review: Review, used: Bools) -> Floats | None:

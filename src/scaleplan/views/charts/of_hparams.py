@@ -104,7 +104,7 @@ def bowls(result: Hparams, adviser: Adviser) -> Chart:
     top = max(10 * result.within, 0.02)
     runs = {"row": trials.rows, "ratio": np.exp(offsets), "excess": np.minimum(np.expm1(trials.excess), top)}
     grid = np.linspace(offsets[shown].min(), offsets[shown].max(), 120)
-    parabola = np.expm1(np.minimum(fitted.curvature[0, 0] * grid**2 / 2, 1))
+    bowl = np.expm1(np.minimum(fitted.excess(np.outer(grid, np.eye(len(fitted.curvature))[0])), 1))
     kinds = (
         ("Runs", runs["excess"] < top, GREY),
         ("Off the chart", trials.stable & (runs["excess"] >= top), PURPLE),
@@ -112,7 +112,7 @@ def bowls(result: Hparams, adviser: Adviser) -> Chart:
     )
     layers = [
         guide("Near the best", {"excess": result.within}),
-        line("Bowl", {"ratio": np.exp(grid), "excess": parabola}),
+        line("Bowl", {"ratio": np.exp(grid), "excess": bowl}),
         *(
             dots(name, {field: column[shown & among] for field, column in runs.items()}, colour)
             for name, among, colour in kinds

@@ -12,20 +12,33 @@ from scaleplan.runs.naming import STANDARD
 from scaleplan.runs.table import Runs
 
 _ACCURACY = {"acc", "accuracy", "em", "exact", "pass"}
-_BENCHMARKS = {"mmlu", "hellaswag", "arc", "piqa", "siqa", "socialiqa", "csqa", "openbookqa", "obqa", "winogrande"}
-_BENCHMARKS |= {"boolq", "lambada", "gsm", "humaneval", "mbpp", "triviaqa", "sciq", "copa", "bbh"}
+_CHANCES = {
+    **dict.fromkeys(("mmlupro",), 0.1),
+    **dict.fromkeys(("csqa", "commonsenseqa"), 0.2),
+    **dict.fromkeys(("mmlu", "hellaswag", "arc", "openbookqa", "obqa", "sciq"), 0.25),
+    **dict.fromkeys(("siqa", "socialiqa"), 1 / 3),
+    **dict.fromkeys(("piqa", "winogrande", "winograd", "boolq", "copa"), 0.5),
+    **dict.fromkeys(("lambada", "squad", "coqa", "jeopardy", "triviaqa", "gsm", "humaneval", "mbpp"), 0.0),
+}
 _ERROR = {"err", "error"}
 _BESIDE = {"stderr", "std", "se", "sem", "ci", "lower", "upper", "grad", "gradient", "steps", "time", "count", "shots"}
 _OF_ANY_TASK = {"match", "norm", "len", "none", "task", "eval", "val", "test", "downstream", "percent", "%", "loss"}
 _OF_ANY_TASK |= {"bpb", "bpc", "nll", "ce", "ppl", "perplexity", *_ACCURACY, *_ERROR}
 
 
+def usual_chance(column: str) -> float | None:
+    """What guessing scores on the well-known benchmark that a header names, however it is spaced."""
+    words = headers.words(column)
+    spelled = {"".join(words[start : start + length]) for start in range(len(words)) for length in (1, 2, 3)}
+    return next((chance for name, chance in _CHANCES.items() if name in spelled), None)
+
+
 def accuracy_columns(runs: Runs) -> list[str]:
     """Those whose header names an accuracy or a well-known benchmark."""
 
     def named(column: str) -> bool:
-        words = {*headers.words(column), *column.lower().split()}
-        return bool(words & (_ACCURACY | _BENCHMARKS)) and not words & (_BESIDE | _ERROR)
+        words = set(headers.words(column))
+        return (bool(words & _ACCURACY) or usual_chance(column) is not None) and not words & (_BESIDE | _ERROR)
 
     others = (column for column in runs.table.columns if column not in STANDARD and not headers.is_loss(column))
     return [column for column in others if named(column) and cells.looks_numeric(runs.table[column])]

@@ -1,11 +1,17 @@
 """Every tuned constant of the links. benchmarks/tasks.py scores them on the studies that they were chosen on."""
 
-MEMORY = 0.1
+MEMORY = 0.07
 """A run counts e times less for each such step of log loss behind the best: tiny models say little about large ones."""
-STEEPNESS = (1.7, 0.4)
+STEEPNESS = (1.7, 0.6)
 """The mean and spread of the log slope. It keeps a task that has just left chance from being forecast to explode."""
-CEILINGS = (1.0, 0.75, 0.5)
+CEILINGS = (0.9, 0.65, 0.4)
 """The shares of what the best run still gets wrong that any model can learn. Small runs cannot tell which."""
+UNUSUAL_ODDS = 0.2
+"""Of one more curve, which may be of any steepness and height. It takes over where the runs clearly show either."""
+EXACT_MATCH_SHARE = 0.2
+"""Where all-or-nothing scoring explains a jump, this share of the draws goes on rising as fast as that implies."""
+CHANCE_SPREAD = 0.06
+"""How far from guessing a benchmark's floor may lie, since weak models have their biases among the options."""
 TEMPERATURE = 2.0
 """No link is exactly right, so the evidence for each is softened by this root."""
 PACE = 0.2

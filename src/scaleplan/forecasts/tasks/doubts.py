@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from scaleplan.finding import Finding, cite_rows
 from scaleplan.forecasts.tasks.law import TaskLaw
-from scaleplan.forecasts.tasks.scoring import exact_match
 from scaleplan.forecasts.tasks.validation import has_failed
 
 _MANY = 5
@@ -22,7 +21,7 @@ def doubts_of_task(law: TaskLaw) -> list[Finding]:
             "course again. Add a larger run."
         )
         findings.append(Finding("link-misses", message, law.validation.rows))
-    if scoring := exact_match(law):
+    if scoring := law.exact_match:
         message = (
             f"The jump in {law.metric} needs no new ability: its logarithm rises in step with the fall in "
             f"{scoring.column}, as exact match over about {scoring.tokens:.2g} tokens would make it. Scoring alone "
@@ -33,13 +32,14 @@ def doubts_of_task(law: TaskLaw) -> list[Finding]:
 
 
 def _not_forecastable(law: TaskLaw) -> Finding:
-    seen, chance = law.seen, law.stated_chance
-    if seen.trend(chance) == "falling":
+    seen, chance = law.seen, law.seen.chance
+    if seen.trend == "falling":
         cause = f"it falls with scale, to {seen.level:.1%}, and such tasks often turn round later"
         remedy = "Check that the column is an accuracy."
     else:
-        stuck = seen.level > (0.7 if chance is None else chance + 0.05)
-        state = "has stalled" if stuck else "is still at chance" + " or lost in noise" * (chance is None)
+        state = "is still at chance" + " or lost in noise" * (chance is None)
+        if seen.level > (0.7 if chance is None else chance + 0.05):
+            state = "has stalled or is lost in noise"
         cause = f"it {state}, near {seen.level:.1%}, with no clear rise as the loss falls"
         remedy = "Add larger runs, or score the task in a way that small models can show, such as by cloze."
     return Finding("not-forecastable", f"{law.metric} is not forecastable: {cause}. {_WIDE} {remedy}")

@@ -1,16 +1,17 @@
 """What the runs show of one task against one loss, before any curve is fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from scaleplan.arrays import Bools, Floats, Ints
-from scaleplan.forecasts.tasks.constants import MEMORY
+from scaleplan.forecasts.tasks.constants import CHANCE_SPREAD, MEMORY
 
 Trend = Literal["rising", "flat", "falling"]
 
+PER_ROW = ("log_loss", "accuracy", "rows", "run_ids")
 FEWEST_ROWS = 5
 CLEAR = 3.0
 """How many standard errors make a trend."""
@@ -28,12 +29,22 @@ class Evidence:
     run_ids: Ints
     stretch: float = 1.0
     """Turns this log loss into steps of the general one, in which the constants are stated."""
+    stated_chance: float | None = None
+    usual_chance: float | None = None
+    """What guessing scores on the benchmark that the column is named for."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, keep: Bools | Ints) -> "Evidence":
-        return Evidence(self.log_loss[keep], self.accuracy[keep], self.rows[keep], self.run_ids[keep], self.stretch)
+        columns: dict[str, Any] = {name: getattr(self, name)[keep] for name in PER_ROW}
+        return replace(self, **columns)
+
+    def against(self, loss: Floats, stretch: float = 1.0) -> "Evidence":
+        """The rows that have both this loss and an accuracy, in its order."""
+        usable = np.flatnonzero(np.isfinite(loss + self.accuracy))
+        order = usable[np.lexsort((self.accuracy[usable], loss[usable]))]
+        return replace(self, log_loss=np.log(loss), stretch=stretch).take(order)
 
     def progress(self, log_loss: Floats) -> Floats:
         """How far a loss lies beyond the best run's; negative among the runs."""
@@ -78,8 +89,16 @@ class Evidence:
         slope = float(self.weights @ (centred * (self.accuracy - self.level))) / spread
         return slope, slope * spread**0.5 / self.noise
 
-    def trend(self, chance: float | None = None) -> Trend:
-        (low, high), sureness = self.extremes, self.slope[1]
+    @property
+    def chance(self) -> float | None:
+        """Runs that score well below a benchmark's usual chance level show that it is scored in some other way."""
+        if self.stated_chance is not None or self.usual_chance is None:
+            return self.stated_chance
+        return self.usual_chance if self.extremes[0] > self.usual_chance - CHANCE_SPREAD else None
+
+    @property
+    def trend(self) -> Trend:
+        (low, high), sureness, chance = self.extremes, self.slope[1], self.chance
         if sureness > CLEAR and self.level - max(low, chance or 0.0) > _LEAST_GAIN * (1 - self.level):
             return "rising"
         return "falling" if sureness < -CLEAR and high - self.level > _LEAST_GAIN else "flat"
@@ -93,10 +112,3 @@ class Evidence:
         )
         divisor = np.where(total > 0, total, 1.0)
         return np.stack([progress / divisor, accuracy / divisor, total / self.noise**2])
-
-
-def evidence_from(loss: Floats, accuracy: Floats, rows: Ints, run_ids: Ints, stretch: float = 1.0) -> Evidence:
-    """Of the rows that have both figures."""
-    usable = np.flatnonzero(np.isfinite(loss + accuracy))
-    order = usable[np.lexsort((accuracy[usable], loss[usable]))]
-    return Evidence(np.log(loss[order]), accuracy[order], rows[order], run_ids[order], stretch)

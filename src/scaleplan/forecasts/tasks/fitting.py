@@ -6,14 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from scaleplan.arrays import Floats
 from scaleplan.errors import InputError
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import Recipe, fit_runs, fit_sample, is_enough, sample_of
 from scaleplan.forecasts.tasks import columns
 from scaleplan.forecasts.tasks.doubts import doubts_of_task
-from scaleplan.forecasts.tasks.evidence import FEWEST_ROWS, Evidence, evidence_from
+from scaleplan.forecasts.tasks.evidence import FEWEST_ROWS, Evidence
 from scaleplan.forecasts.tasks.law import Route, TaskLaw
 from scaleplan.forecasts.tasks.linking import fit_links
 from scaleplan.forecasts.tasks.validation import validated
@@ -52,7 +51,10 @@ def fit_tasks(
     sources: dict[str, list[Source]] = {}
     for name in tracked(names, len(names), "Fitting tasks"):
         accuracy, findings = accuracies[name]
-        seen = evidence_from(loss, accuracy, runs.rows, runs.run_ids)
+        in_order = Evidence(
+            np.log(loss), accuracy, runs.rows, runs.run_ids, 1.0, chances.get(name), columns.usual_chance(name)
+        )
+        seen = in_order.against(loss)
         if len(seen) < FEWEST_ROWS:
             raise InputError(
                 f"{name} has a value in only {len(seen)} of the runs of {runs.source}, and a link to the loss needs "
@@ -60,18 +62,15 @@ def fit_tasks(
             )
         sources[name] = [("loss", fit, seen)]
         column = own_columns.get(name, columns.own_loss_column(runs, name))
-        if column and seen.trend(chances.get(name)) == "rising":
-            own = _through_own_loss(runs, runs.sheet.require(column), accuracy, fit, recipe)
-            if own and own[2].trend(chances.get(name)) == "rising":
+        if column and seen.trend == "rising":
+            own = _through_own_loss(runs, runs.sheet.require(column), in_order, fit, recipe)
+            if own and own[2].trend == "rising":
                 sources[name].append(own)
             else:
                 message = f"{column} is too sparse or too erratic to forecast {name} by, so the general loss serves."
                 findings.append(Finding("task-loss-unused", message, severity="note"))
-    links = iter(fit_links([(seen, chances.get(name)) for name in names for _, _, seen in sources[name]]))
-    laws = [
-        TaskLaw(name, tuple(Route(*source, next(links)) for source in sources[name]), chances.get(name))
-        for name in names
-    ]
+    links = iter(fit_links([seen for name in names for _, _, seen in sources[name]]))
+    laws = [TaskLaw(name, tuple(Route(*source, next(links)) for source in sources[name])) for name in names]
     return {
         law.metric: replace(law, findings=(*accuracies[law.metric][1], *doubts_of_task(law))) for law in validated(laws)
     }
@@ -84,16 +83,16 @@ def _by_column(runs: Runs, names: Sequence[str], given: Mapping[str, Value] | No
     return found
 
 
-def _through_own_loss(runs: Runs, column: str, accuracy: Floats, fit: Fit, recipe: Recipe) -> Source | None:
+def _through_own_loss(runs: Runs, column: str, in_order: Evidence, fit: Fit, recipe: Recipe) -> Source | None:
     """The task's loss takes the same law, but nothing that was pinned or believed of the general loss."""
     law, recipe = replace(fit.law, pins={}), replace(recipe, pin={}, prior=None)
     loss, general = columns.read_loss(runs, column), sample_of(runs, law, fit.flops_rule)
     known = np.isfinite(loss)
     sample = replace(general, loss=loss).take(known)
-    if (known & np.isfinite(accuracy)).sum() < FEWEST_ROWS or not is_enough(sample, law, recipe):
+    if (known & np.isfinite(in_order.accuracy)).sum() < FEWEST_ROWS or not is_enough(sample, law, recipe):
         return None
     (of_general, together), (_, of_own) = np.cov(np.log([general.loss[known], sample.loss]))
     if together <= _LEAST_AGREEMENT * np.sqrt(of_general * of_own):
         return None
     own = fit.refitted(fit_sample(sample, law, recipe), sample, prior=None, columns={**fit.columns, "loss": column})
-    return column, own, evidence_from(loss, accuracy, runs.rows, runs.run_ids, float(np.sqrt(of_general / of_own)))
+    return column, own, in_order.against(loss, float(np.sqrt(of_general / of_own)))

@@ -13,8 +13,10 @@ from scaleplan.estimate import Estimate, summarise
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.points import resolve_points
+from scaleplan.forecasts.tasks.constants import EXACT_MATCH_SHARE
 from scaleplan.forecasts.tasks.evidence import Evidence
 from scaleplan.forecasts.tasks.links import Curves, Link, Luck, luck_of, pick
+from scaleplan.forecasts.tasks.scoring import ExactMatch, exact_match
 
 Part = Literal["centre", "draws", "new_runs"]
 LogLoss = Callable[[Fit, Part], Floats]
@@ -50,7 +52,6 @@ class TaskLaw:
 
     metric: str
     routes: tuple[Route, ...]
-    stated_chance: float | None = None
     validation: Validation | None = None
     findings: tuple[Finding, ...] = ()
 
@@ -78,6 +79,10 @@ class TaskLaw:
         return np.asarray(precision / precision.sum())
 
     @cached_property
+    def exact_match(self) -> ExactMatch | None:
+        return exact_match({route.column: route.seen for route in self.routes})
+
+    @cached_property
     def luck(self) -> Luck | None:
         return luck_of(self.metric, self.fit.seed or 0, self.fit.draw_count) if self.fit.draws else None
 
@@ -96,6 +101,14 @@ class TaskLaw:
 
     def from_losses(self, log_losses: Sequence[Floats], luck: Luck | None = None, *, noisy: bool = False) -> Floats:
         """From each route's log loss. Without `luck`, the point forecast."""
+        accuracy = self._through_links(log_losses, luck, noisy)
+        if luck and (account := self.exact_match):
+            loss = np.exp(log_losses[[route.column for route in self.routes].index(account.column)])
+            scored = (luck.scoring < EXACT_MATCH_SHARE)[:, None]
+            accuracy = np.where(scored, np.maximum(account.accuracy(loss), accuracy), accuracy)
+        return np.clip(accuracy, 0, 1)
+
+    def _through_links(self, log_losses: Sequence[Floats], luck: Luck | None, noisy: bool) -> Floats:
         pairs = [(route.link, route.seen.progress(each)) for route, each in zip(self.routes, log_losses, strict=True)]
         if luck is None:
             return np.asarray(np.tensordot(self.shares, [link.centre(progress) for link, progress in pairs], 1))
@@ -105,7 +118,7 @@ class TaskLaw:
             own = taken == place
             lot = Luck(*(values[own] for values in luck))
             drawn[own] = link.draws(np.broadcast_to(progress, drawn.shape)[own], lot) + noisy * link.scatter * lot.noise
-        return np.clip(drawn, 0, 1)
+        return drawn
 
 
 def at_points(points: Points) -> LogLoss:

@@ -6,23 +6,21 @@ import numpy as np
 
 from scaleplan.arrays import Floats, Ints
 from scaleplan.fitting.solver import Quadratic, minimise
-from scaleplan.forecasts.tasks.constants import CEILINGS, STEEPNESS, TEMPERATURE
+from scaleplan.forecasts.tasks.constants import CEILINGS, CHANCE_SPREAD, STEEPNESS, TEMPERATURE, UNUSUAL_ODDS
 from scaleplan.forecasts.tasks.evidence import Evidence
 from scaleplan.forecasts.tasks.links import SHAPE_OF_CURVE, SHAPES, Curves, Link, Plateau, heights
 
-Case = tuple[Evidence, float | None]
-"""The runs, and the chance level if it is stated."""
-
 _MOST_GROUPS = 32
+_ANCHORS = 3  # runs
 _NUDGE = 1e-5
 _PINNED = 1e-6
 _BOX = np.array([[-12.0, -3.0, 0.0, 0.0], [12.0, 6.0, 1.0, 1.0]])
 
 
-def fit_links(cases: Sequence[Case]) -> list[Link]:
-    rising = [place for place, (seen, chance) in enumerate(cases) if seen.trend(chance) == "rising"]
+def fit_links(cases: Sequence[Evidence]) -> list[Link]:
+    rising = [place for place, seen in enumerate(cases) if seen.trend == "rising"]
     curves = dict(zip(rising, _fit_curves([cases[place] for place in rising]) if rising else (), strict=True))
-    return [curves.get(place) or _plateau(seen) for place, (seen, _) in enumerate(cases)]
+    return [curves.get(place) or _plateau(seen) for place, seen in enumerate(cases)]
 
 
 def _plateau(seen: Evidence) -> Plateau:
@@ -30,19 +28,24 @@ def _plateau(seen: Evidence) -> Plateau:
     return Plateau(seen.level, max(-seen.slope[0], 0.0) / max(seen.level, 0.05), scatter)
 
 
-def _prior(seen: Evidence, chance: float | None) -> Floats:
+def _prior(seen: Evidence) -> Floats:
     """(2, curve, coefficient): the means and the spreads."""
     lowest, highest = seen.extremes[0], max(seen.extremes[1], seen.level)
-    # Unless it is stated, chance lies at the lowest accuracies or some way below them.
-    floor = (0.8 * lowest, 0.01 + 0.25 * lowest) if chance is None else (chance, _PINNED)
+    if seen.stated_chance is not None:
+        floor = seen.stated_chance, _PINNED
+    elif seen.chance is not None:
+        floor = min(seen.chance, lowest), CHANCE_SPREAD
+    else:
+        floor = 0.8 * lowest, 0.01 + 0.25 * lowest  # at the lowest accuracies, or some way below them
     curves = [[(0, 5), STEEPNESS, floor, (highest + share * (1 - highest), 0.04)] for share in CEILINGS * len(SHAPES)]
-    return np.moveaxis(np.array(curves, dtype=np.float64), 2, 0)
+    unusual = [(0, 5), (STEEPNESS[0], 1.5), floor, (1, 0.3)]
+    return np.moveaxis(np.array([*curves, unusual], dtype=np.float64), 2, 0)
 
 
-def _fit_curves(cases: Sequence[Case]) -> list[Curves]:
-    count, groups = len(SHAPE_OF_CURVE), min(_MOST_GROUPS, max(len(seen) for seen, _ in cases))
-    progress, accuracy, precision = np.stack([seen.pooled(groups) for seen, _ in cases], axis=1)
-    mean, spread = np.concatenate([_prior(*case) for case in cases], axis=1)
+def _fit_curves(cases: Sequence[Evidence]) -> list[Curves]:
+    count, groups = len(SHAPE_OF_CURVE), min(_MOST_GROUPS, max(len(seen) for seen in cases))
+    progress, accuracy, precision = np.stack([seen.pooled(groups) for seen in cases], axis=1)
+    mean, spread = np.concatenate([_prior(seen) for seen in cases], axis=1)
 
     def problem(point: Floats, which: Ints, _caution: Floats | None = None) -> Quadratic:
         case, shapes = which // count, SHAPE_OF_CURVE[which % count]
@@ -66,12 +69,13 @@ def _fit_curves(cases: Sequence[Case]) -> list[Curves]:
     roots[:, :2, :2] = np.linalg.cholesky(np.linalg.inv(curvature[:, :2, :2]))
     roots[:, [2, 3], [2, 3]] = np.sqrt(np.linalg.inv(curvature)[:, [2, 3], [2, 3]])
     parts = (values.reshape(len(cases), count, *values.shape[1:]) for values in (modes, roots, cost))
-    return [_mixed(seen, *own) for (seen, _), *own in zip(cases, *parts, strict=True)]
+    return [_mixed(seen, *own) for seen, *own in zip(cases, *parts, strict=True)]
 
 
 def _mixed(seen: Evidence, modes: Floats, roots: Floats, cost: Floats) -> Curves:
     odds = np.exp((cost.min() - cost) / TEMPERATURE)
+    odds[-1] *= UNUSUAL_ODDS
     shares = odds / odds.sum()
-    fitted = Curves(modes, roots, shares, 0.0).centre(seen.progress(seen.log_loss)[None])[0]
-    scatter = float(np.sqrt(np.average((fitted - seen.accuracy) ** 2, weights=seen.weights)))
-    return Curves(modes, roots, shares, max(scatter, seen.noise))
+    missed = seen.accuracy - Curves(modes, roots, shares).centre(seen.progress(seen.log_loss)[None])[0]
+    scatter = float(np.sqrt(np.average(missed**2, weights=seen.weights)))
+    return Curves(modes, roots, shares, max(scatter, seen.noise), float(missed[:_ANCHORS].mean()))

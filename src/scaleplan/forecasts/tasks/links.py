@@ -27,7 +27,8 @@ def ramp(z: Floats) -> Floats:
 
 SHAPES = (logistic, gompertz, ramp)
 """Each is half-way up at zero, with a slope of a quarter, so that one prior serves them all."""
-SHAPE_OF_CURVE = np.arange(len(SHAPES)).repeat(len(CEILINGS))
+SHAPE_OF_CURVE = np.append(np.arange(len(SHAPES)).repeat(len(CEILINGS)), 0)
+"""Each shape under each ceiling, and last the unusual curve."""
 
 
 def heights(shapes: Ints, z: Floats) -> Floats:
@@ -43,6 +44,7 @@ class Luck(NamedTuple):
 
     route: Floats
     curve: Floats
+    scoring: Floats
     coefficients: Floats
     pace: Floats
     drift: Floats
@@ -55,9 +57,9 @@ def luck_of(metric: str, seed: int, draws: int) -> Luck:
     own = np.random.default_rng([seed, crc32(metric.encode(errors="replace")), 1])
     common = np.random.default_rng([seed, 0, 2]).standard_normal((2, draws, 1))
     pace, drift = SHARED**0.5 * common + (1 - SHARED) ** 0.5 * own.standard_normal((2, draws, 1))
-    route, curve = own.random((2, draws))
+    route, curve, scoring = own.random((3, draws))
     normals, rate = own.standard_normal((draws, 5)), own.exponential(size=(draws, 1))
-    return Luck(route, curve, normals[:, :4], pace, drift, normals[:, 4:], rate)
+    return Luck(route, curve, scoring, normals[:, :4], pace, drift, normals[:, 4:], rate)
 
 
 def pick(shares: Floats, uniforms: Floats) -> Ints:
@@ -72,18 +74,20 @@ class Curves:
     roots: Floats
     """(curve, 4, 4): the covariance's root. Place and slope are drawn with both ends held, where they are normal."""
     shares: Floats
-    scatter: float
+    scatter: float = 0.0
+    shift: float = 0.0
+    """What the curves miss of the very best runs is carried forward."""
 
     def centre(self, progress: Floats) -> Floats:
         """(1, point), from progress of that shape."""
-        return np.asarray(self.shares[None] @ _along(SHAPE_OF_CURVE, self.modes, progress))
+        return np.asarray(self.shares[None] @ _along(SHAPE_OF_CURVE, self.modes, progress) + self.shift)
 
     def draws(self, progress: Floats, luck: Luck) -> Floats:
         which, drawn = self._drawn(luck)
         drawn[:, 2:] = self.modes[which, 2:]
         beyond = np.maximum(progress, 0)
         accuracy = _along(SHAPE_OF_CURVE[which], drawn, progress + beyond * np.expm1(PACE * luck.pace))
-        return np.asarray(accuracy + DRIFT * luck.drift * beyond * np.sqrt(np.abs(accuracy * (1 - accuracy))))
+        return np.asarray(accuracy + self.shift + DRIFT * luck.drift * beyond * np.sqrt(np.abs(accuracy - accuracy**2)))
 
     def ends(self, luck: Luck | None, level: float) -> list[Estimate[float]]:
         """The chance level and the ceiling."""

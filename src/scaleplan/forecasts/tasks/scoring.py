@@ -4,13 +4,13 @@ An answer of n tokens that are each right with probability exp(-loss) is wholly 
 next to nothing for long, and then a sudden rise, though the loss falls steadily throughout.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from scaleplan.arrays import Floats
 from scaleplan.forecasts.tasks.evidence import FEWEST_ROWS, Evidence
-from scaleplan.forecasts.tasks.law import TaskLaw
 
 _JUMP = 10.0  # the best runs' accuracy over the worst runs'
 _LEAST_LEVEL = 0.02
@@ -31,11 +31,12 @@ class ExactMatch:
         return np.exp(np.minimum(self.offset - self.tokens * loss, 0))
 
 
-def exact_match(law: TaskLaw) -> ExactMatch | None:
+def exact_match(by_loss: Mapping[str, Evidence]) -> ExactMatch | None:
     """The account of a jump from near zero as all-or-nothing scoring, if there is a jump and that explains it."""
-    if law.seen.level < max(_JUMP * law.seen.extremes[0], _LEAST_LEVEL):
+    general = by_loss["loss"]
+    if general.level < max(_JUMP * general.extremes[0], _LEAST_LEVEL):
         return None
-    accounts = filter(None, (_account(route.column, route.seen) for route in law.routes))
+    accounts = filter(None, (_account(column, seen) for column, seen in by_loss.items()))
     return max(accounts, key=lambda account: account.explained, default=None)
 
 

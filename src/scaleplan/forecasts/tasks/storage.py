@@ -11,7 +11,7 @@ from scaleplan.files import PathLike
 from scaleplan.finding import Finding
 from scaleplan.fitting import storage as fit_storage
 from scaleplan.fitting.fit import Fit
-from scaleplan.forecasts.tasks.evidence import FEWEST_ROWS, Evidence
+from scaleplan.forecasts.tasks.evidence import FEWEST_ROWS, PER_ROW, Evidence
 from scaleplan.forecasts.tasks.law import Route, TaskLaw, Validation
 from scaleplan.forecasts.tasks.links import SHAPE_OF_CURVE, Curves, Plateau
 from scaleplan.laws.law import Law
@@ -25,6 +25,8 @@ class _Evidence(msgspec.Struct):
     rows: list[int]
     run_ids: list[int]
     stretch: _Positive
+    stated_chance: float | None
+    usual_chance: float | None
 
 
 class _Curves(msgspec.Struct, tag="curves"):
@@ -32,6 +34,7 @@ class _Curves(msgspec.Struct, tag="curves"):
     roots: list[list[list[float]]]
     shares: list[float]
     scatter: _Positive
+    shift: float
 
 
 class _Plateau(msgspec.Struct, tag="plateau"):
@@ -50,7 +53,6 @@ class _Route(msgspec.Struct):
 
 class _Law(msgspec.Struct):
     routes: Annotated[list[_Route], msgspec.Meta(min_length=1)]
-    stated_chance: float | None
     validation: Validation | None
     findings: tuple[Finding, ...]
 
@@ -65,7 +67,7 @@ def encode(laws: Mapping[str, TaskLaw]) -> bytes:
         return _Route(route.column, _Evidence(**parts(route.seen)), link, msgspec.Raw(fit))
 
     content = {
-        name: _Law([stored(route, law.fit) for route in law.routes], law.stated_chance, law.validation, law.findings)
+        name: _Law([stored(route, law.fit) for route in law.routes], law.validation, law.findings)
         for name, law in laws.items()
     }
     return msgspec.json.encode(content, enc_hook=lambda array: array.tolist())
@@ -76,19 +78,19 @@ def decode(content: bytes, general: Fit, path: PathLike, law: Law | None) -> dic
 
     def restored(route: _Route) -> Route:
         seen, link, count = route.seen, route.link, len(SHAPE_OF_CURVE)
-        columns = [
-            np.reshape(each, len(seen.log_loss)) for each in (seen.log_loss, seen.accuracy, seen.rows, seen.run_ids)
-        ]
+        columns: dict[str, Any] = {name: np.reshape(getattr(seen, name), len(seen.log_loss)) for name in PER_ROW}
         fit = general if bytes(route.fit) == b"null" else fit_storage.decode(bytes(route.fit), path, law)
         if fit.draw_count != general.draw_count:
             raise ValueError(f"the fit of {route.column} has another number of draws")
-        evidence = Evidence(columns[0], columns[1], columns[2], columns[3], seen.stretch)
+        evidence = Evidence(**msgspec.structs.asdict(seen) | columns)
         if isinstance(link, _Plateau):
             return Route(route.column, fit, evidence, Plateau(link.level, link.decline, link.scatter))
         modes, roots = np.reshape(link.modes, (count, 4)), np.reshape(link.roots, (count, 4, 4))
-        return Route(route.column, fit, evidence, Curves(modes, roots, np.reshape(link.shares, count), link.scatter))
+        return Route(
+            route.column, fit, evidence, Curves(modes, roots, np.reshape(link.shares, count), link.scatter, link.shift)
+        )
 
     return {
-        name: TaskLaw(name, tuple(map(restored, each.routes)), each.stated_chance, each.validation, each.findings)
+        name: TaskLaw(name, tuple(map(restored, each.routes)), each.validation, each.findings)
         for name, each in msgspec.json.decode(content, type=dict[str, _Law]).items()
     }

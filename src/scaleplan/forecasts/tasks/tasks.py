@@ -12,7 +12,7 @@ from scaleplan.fitting.fit import Fit
 from scaleplan.forecasts.tasks.evidence import Trend
 from scaleplan.forecasts.tasks.law import LogLoss, TaskLaw, Validation, mean_accuracy
 from scaleplan.forecasts.tasks.links import Curves
-from scaleplan.forecasts.tasks.scoring import ExactMatch, exact_match
+from scaleplan.forecasts.tasks.scoring import ExactMatch
 from scaleplan.result import Result
 
 
@@ -60,19 +60,19 @@ class Tasks(Result):
 def forecast_task(law: TaskLaw, log_loss: LogLoss) -> Task:
     main, own = law.routes[int(law.shares.argmax())].link, law.routes[-1] if len(law.routes) > 1 else None
     chance, ceiling = main.ends(law.luck, law.fit.level) if isinstance(main, Curves) else (None, None)
-    if (stated := law.stated_chance) is not None:
+    if (stated := law.seen.stated_chance) is not None:
         chance = Estimate(stated, stated, stated)
     return Task(
         accuracy=mean_accuracy([law], log_loss),
         forecastable=law.forecastable,
-        trend=law.seen.trend(stated),
+        trend=law.seen.trend,
         best_run=float(law.seen.accuracy[0]),
         chance=chance,
         ceiling=ceiling,
         task_loss_column=own.column if own else None,
         task_loss=forecast_loss(own.fit, log_loss) if own else None,
         validation=law.validation,
-        exact_match=exact_match(law),
+        exact_match=law.exact_match,
     )
 
 

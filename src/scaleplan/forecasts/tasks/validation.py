@@ -23,7 +23,7 @@ def has_failed(validation: Validation | None, level: float) -> bool:
 def validated(laws: Sequence[TaskLaw]) -> list[TaskLaw]:
     """A law that fails scatters its new runs by as much as it missed."""
     shortened = {law.metric: short for law in laws if law.forecastable and (short := _without_the_best(law))}
-    links = iter(fit_links([(route.seen, law.stated_chance) for law in shortened.values() for route in law.routes]))
+    links = iter(fit_links([route.seen for law in shortened.values() for route in law.routes]))
     checked = []
     for law in laws:
         if short := shortened.get(law.metric):

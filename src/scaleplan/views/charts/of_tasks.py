@@ -114,7 +114,8 @@ def task_frontier(plan: "Plan") -> Chart:
     if not (rows := plan.task_frontier):
         raise InputError("The tasks agree on the best size, so there is no frontier between them to chart.")
     layers, edge = [], {"params": plan.params.value}
-    for name, hue, dash in zip(rows[0].accuracy, HUES, cycle(DASHES)):
+    spreads = {name: np.ptp([row.accuracy[name] for row in rows]) for name in rows[0].accuracy}
+    for name, hue, dash in zip(sorted(spreads, key=lambda name: -spreads[name]), HUES, cycle(DASHES)):
         accuracy = np.array([row.accuracy[name] for row in rows])
         curve = {"params": [row.params for row in rows], "accuracy": accuracy, "given_up": accuracy - accuracy.max()}
         layers += [line(name, curve, hue, strokeDash=dash), dots(name, curve, hue, opacity=1)]
@@ -124,7 +125,7 @@ def task_frontier(plan: "Plan") -> Chart:
         "These are point forecasts, whose differences are often far smaller than their intervals.",
         SIZE,
         Axis("given_up", "Accuracy against the task's best", form="+.1%"),
-        [*layers, guide("Plan", edge), label({**edge, "text": "plan"}, align="left", baseline="top", dx=5)],
+        [*layers, guide("Plan", edge), label({**edge, "text": "plan"}, baseline="bottom", dy=-2)],
     )
 
 

@@ -88,6 +88,18 @@ def test_diverged_runs_do_not_move_the_advice(clean, written):
     assert 2 < result.headroom < 4 and not warnings(result)
 
 
+def test_a_run_marked_as_diverged_needs_no_loss():
+    table = sweep(cliff=4)
+    status = pl.when(pl.col("loss").is_nan()).then(pl.lit("diverged")).otherwise(pl.lit("finished"))
+    result = hparams(table.with_columns(pl.col("loss").fill_nan(None), status=status))
+    assert result.optima == hparams(table).optima and not warnings(result)
+
+
+def test_losses_without_a_valley_are_called_so():
+    assert "no-valley" in warnings(hparams(sweep().with_columns(loss=3.0)))
+    assert "no-valley" in warnings(hparams(sweep(sizes=[1e8], lengths=[2e9], rates=[3e-3, 3.2e-3, 3.4e-3], noise=1e-3)))
+
+
 def test_the_advice_stays_below_a_cliff():
     table = sweep(rates=2.0 ** np.arange(-14, -5), batches=[2e5], lengths=[2e9], cliff=0.6)
     result = hparams(table, params=1e8, tokens=2e9)
@@ -115,6 +127,12 @@ def test_rates_alone_are_advised_for_the_batch_that_was_used():
 def test_a_cell_with_one_batch_still_informs_a_sweep_of_both(clean):
     table = sweep().filter((pl.col("params") < 2e8) | (pl.col("batch_tokens") == 2**21))
     assert same(hparams(table, **TARGET), clean, 0.1)
+
+
+def test_a_large_run_at_one_setting_is_no_evidence(clean):
+    result = hparams(pl.concat([sweep([1e9], [1e11], [1e-4], [4e6]), sweep()]), **TARGET)
+    assert (result.lr, result.batch_size) == (clean.lr, clean.batch_size)
+    assert [(finding.code, finding.rows) for finding in result.findings] == [("not-swept", (1,))]
 
 
 def test_one_size_admits_that_it_cannot_reach_another():
@@ -194,6 +212,7 @@ def test_presets_give_their_published_values():
         (sweep(), {"params": 1e9}, "depend on tokens"),
         (sweep(lengths=[1e9]).drop("tokens"), TARGET, "no column for tokens"),
         (sweep(), {"params": -1, "tokens": 1}, "above zero"),
+        (sweep().rename({"tokens": "flops"}).drop("params"), {}, "only flops"),
         (sweep(), {"seed": -1}, "seed"),
         (sweep(), {"draws": 0}, "draws"),
         (sweep(), {"parms": 1}, "Did you mean params"),

@@ -96,6 +96,11 @@ def test_what_cannot_place_a_critical_batch_says_why(options, cause):
         hparams(**options)
 
 
+def test_a_blank_measurement_is_named():
+    result = hparams(batches={"batch_tokens": [1e5, 1e6, 2e6, 4e6], "steps": [11_000, 2000, None, 1250]})
+    assert result.critical.batch_size.value == approx(1e6, rel=1e-4) and result.findings[0].rows == (3,)
+
+
 def test_a_chart_never_replaces_the_measurements(command, tmp_path):
     (path := tmp_path / "steps.csv").write_text(text := "batch_tokens,steps\n256K,9000\n1M,3000\n4M,1500\n")
     assert command("hparams", "--batches", path, "--plot", path)[0] == 2 and path.read_text() == text

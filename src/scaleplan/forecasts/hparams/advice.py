@@ -134,4 +134,5 @@ def adviser_of(trials: Trials, drawing: Drawing) -> Adviser:
             f"{trials.source} has {only} for each size and token count, so it cannot show which is best. "
             "Train at least three rates, a factor of 2 apart, or use a published law, as in preset:steplaw."
         )
-    return Adviser(trials, fit_bowls(trials), drawing)
+    swept = trials.swept()
+    return Adviser(swept, fit_bowls(swept), drawing)

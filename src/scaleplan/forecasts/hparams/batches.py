@@ -1,6 +1,7 @@
 """A table that measures the critical batch size: steps to a loss, training curves, or gradient norms."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 
 from scaleplan.arrays import Bools, Floats
 from scaleplan.errors import InputError
+from scaleplan.finding import Finding
 from scaleplan.forecasts.hparams.advice import Drawing
 from scaleplan.forecasts.hparams.critical import Measure, from_norms, from_steps, groups, tokens_to_reach
 from scaleplan.forecasts.hparams.trials import alike, batch_in_tokens
@@ -42,13 +44,13 @@ def measure_table(source: Any, reading: Mapping[str, Any], target_loss: float | 
         norms = cells.numbers(sheet, norm, options.decimal).to_numpy()
         squared = norms if _SQUARED.intersection(headers.words(norm)) else norms**2
         known = _stated(sheet, {"batch_size": batch, norm: norms})
-        return from_norms(batch[known], squared[known], drawing)
+        return _without(sheet, ~known, from_norms(batch[known], squared[known], drawing))
     if "tokens" not in sheet:
-        raise InputError(f"{sheet.places} needs a column of steps, tokens or gradient norms. {sheet.inventory()}")
+        raise InputError(f"{sheet.places} needs a column of steps, tokens or gradient norms beside its batch sizes.")
     tokens = sheet["tokens"].to_numpy()
     if not has_curves:
         known = _stated(sheet, {"batch_size": batch, "step" if "step" in sheet else "tokens": tokens})
-        return from_steps(batch[known], tokens[known], drawing)
+        return _without(sheet, ~known, from_steps(batch[known], tokens[known], drawing))
     known = (batch > 0) & (tokens > 0) & np.isfinite(batch * tokens * loss)
     return _from_curves(sheet, batch[known], tokens[known], loss[known], target_loss, drawing)
 
@@ -70,7 +72,13 @@ def _from_curves(
         f"The critical batch is for reaching a loss of {target:.4g}, which {len(sizes)} of {alike(batch).max() + 1} "
         "batch sizes pass. It grows as the loss falls."
     )
-    return measure._replace(findings=(*measure.findings, *sheet.report("critical-loss", message).findings[-1:]))
+    return measure._replace(findings=(*measure.findings, Finding("critical-loss", message, severity="note")))
+
+
+def _without(sheet: Sheet, blank: Bools, measure: Measure) -> Measure:
+    message = "The critical batch leaves out {rows}, for a blank."
+    found = replace(sheet, findings=()).report("blank-measurement", message, blank).findings
+    return measure._replace(findings=(*measure.findings, *found))
 
 
 def _with_loss(sheet: Sheet, options: Options) -> Sheet:
@@ -89,4 +97,6 @@ def _stated(sheet: Sheet, columns: Mapping[str, Floats]) -> Bools:
     for name, values in columns.items():
         if name in sheet and (bad := (values <= 0) | (values > 1e30)).any():
             raise sheet.refuse(name, bad, "but must be a finite number above zero", "Correct it, or leave it blank.")
+        if not (values > 0).any():
+            raise InputError(f"{sheet.places} has no value for {name}. Fill that column in.")
     return np.asarray(np.logical_and.reduce([values > 0 for values in columns.values()]))

@@ -36,6 +36,8 @@ class Bowls(NamedTuple):
     """For each cell, the highest log rate short of a wall; infinite where no run met one."""
     sides: Floats
     """How many times steeper than the parabola the runs are: above the best of each setting, then below it."""
+    flat: bool
+    """Whether the curvature in the rate is lost in the noise."""
 
     def excess(self, offsets: Floats) -> Floats:
         """The log loss that settings this far from the best give up."""
@@ -85,9 +87,10 @@ def fit_bowls(trials: Trials) -> Bowls:
     leaning = (centres - fitted.middles) ** 2 * (_SHAPE_DOUBT**2 + (fitted.doubt / curvature.diagonal()) ** 2)
     best = settings[trials.best]
     beyond = 1.0 * (np.maximum(centres, best) > high - SAME) - (np.minimum(centres, best) < low + SAME)
-    covariances += leaning[..., None] * identity
+    widened = np.asarray(covariances + leaning[..., None] * identity, dtype=np.float64)
+    flat = bool(curvature[0, 0] < max(2 * fitted.doubt[0], 1.01 * _FLATTEST))
     sides = _sides(trials, _parts(settings - centres[trials.cell], curvature), noise)
-    return Bowls(centres, covariances, curvature, beyond * (high > low + SAME), highest, sides)
+    return Bowls(centres, widened, curvature, beyond * (high > low + SAME), highest, sides, flat)
 
 
 def _fit(cell: Ints, at: Floats, excess: Floats, weights: Floats) -> _Fitted:
@@ -132,27 +135,22 @@ def _recentred(trials: Trials, settings: Floats, bottoms: Floats, curvature: Flo
     cell, offsets = trials.cell, settings - bottoms[trials.cell]
     order = np.lexsort((trials.excess, cell))
     runners_up = order[grouping.occurrence(cell[order]) == len(curvature)]
+    # A coarse grid has no run near its best, so there the weights must reach the nearest ones.
     near = np.full(len(bottoms), NEAR)
     near[cell[runners_up]] = (trials.excess[runners_up] / 2).clip(NEAR, 10 * NEAR)
 
     def centre(excess: Floats) -> Floats:
         weights = np.exp((grouping.least(cell, excess, trials.stable) - excess) / near[cell])
-        return (
-            np.array([np.bincount(cell, weights * values) for values in settings.T]).T
-            / np.bincount(cell, weights)[:, None]
-        )
+        return np.array([np.bincount(cell, weights * values) / np.bincount(cell, weights) for values in settings.T]).T
 
-    return (
-        bottoms
-        + centre(trials.excess)
-        - centre(np.where(trials.stable, _parts(offsets, curvature).sum(axis=1), np.inf))
-    )
+    if_true = np.where(trials.stable, _parts(offsets, curvature).sum(axis=1), np.inf)
+    return bottoms + centre(trials.excess) - centre(if_true)
 
 
 def _parts(offsets: Floats, curvature: Floats) -> Floats:
     """The parabola's height, split by cause: a rate too high for its batch, a batch too large, and each too low."""
     apart = offsets @ np.linalg.cholesky(curvature)
-    return np.concatenate([apart.clip(min=0), apart.clip(max=0)], axis=-1) ** 2 / 2
+    return np.asarray(np.concatenate([apart.clip(min=0), apart.clip(max=0)], axis=-1) ** 2 / 2)
 
 
 def _sides(trials: Trials, parts: Floats, noise: float) -> Floats:
@@ -161,7 +159,8 @@ def _sides(trials: Trials, parts: Floats, noise: float) -> Floats:
     parts = parts - parts[trials.best][trials.cell]
     misses = np.minimum(trials.excess, np.maximum(WALL, parts.sum(axis=1))) - parts.sum(axis=1)
     weighted = parts.T * weights * trials.stable
-    return (1 + np.linalg.solve(weighted @ parts + np.eye(parts.shape[1]), weighted @ misses)).clip(*_SIDES)
+    steeper = np.linalg.solve(weighted @ parts + np.eye(parts.shape[1]), weighted @ misses)
+    return np.asarray(np.clip(1 + steeper, *_SIDES))
 
 
 def _highest_usable(trials: Trials, settings: Floats) -> Floats:

@@ -12,7 +12,7 @@ from scaleplan.quantities import format_quantity, format_times
 
 _MANY_EDGES = 1 / 3
 _MOSTLY_GUESSED = 0.25
-_FAR, _FAR_BATCH = 30.0, 8.0
+_FAR, _FAR_BATCH = 100.0, 8.0
 _LITTLE_HEADROOM = 1.2
 _FEWEST_UPDATES = 1000
 
@@ -21,7 +21,7 @@ def doubts(adviser: Adviser, scales: dict[str, float], settings: Settings) -> li
     return [
         *_edges(adviser),
         *_reach(adviser, scales),
-        *_stability(adviser),
+        *_shape(adviser),
         *of_batch(scales, settings, adviser.batch_law),
     ]
 
@@ -71,9 +71,13 @@ def _reach(adviser: Adviser, scales: dict[str, float]) -> Iterator[Finding]:
                 "the intervals are untested. Check the units, or sweep an intermediate scale."
             )
             yield Finding("far-extrapolation", message)
+            return
 
 
-def _stability(adviser: Adviser) -> Iterator[Finding]:
+def _shape(adviser: Adviser) -> Iterator[Finding]:
+    if adviser.bowls.flat:
+        message = "The losses show no clear valley in the learning rate, so its best is little more than a guess."
+        yield Finding("no-valley", f"{message} Try a wider range of rates, or more seeds.")
     walled = np.isfinite(adviser.bowls.highest)
     if adviser.headroom and adviser.headroom < _LITTLE_HEADROOM and walled.mean() >= _MANY_EDGES:
         message = (

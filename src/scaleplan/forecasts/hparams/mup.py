@@ -82,9 +82,11 @@ def check_transfer(adviser: Adviser, within: float) -> Transfer | None:
     verdict = "unclear"
     if low * high > 0 and abs(span * exponent) > harmless:
         verdict = "drifted"
-    elif max(-low, high) < min(max(harmless, _GRID_STEP), _RULED_OUT * span) and not bowls.beyond[:, 0].all():
+    elif max(-low, high) < min(max(harmless, _GRID_STEP), _RULED_OUT * span) and not (
+        bowls.flat or bowls.beyond[:, 0].all()
+    ):
         verdict = "transferred"
-    cost = float(np.expm1(min(bowls.excess(-span * exponent * np.eye(len(bowls.curvature))[0]), 1)))
+    cost = float(np.expm1(bowls.excess(-span * exponent * np.eye(len(bowls.curvature))[0]).clip(max=1)))
     widths = float(width.min()), float(width.max())
     return Transfer(widths, summarise(exponent, exponents, drawing.level), drift, cost, verdict)
 

@@ -61,6 +61,26 @@ class Trials:
         first = grouping.occurrence(grouping.keys([self.cell, alike(values)], len(values))) == 0
         return np.bincount(self.cell[first])
 
+    def swept(self) -> "Trials":
+        """Without cells of one setting, which would pass for evidence at their scale."""
+        varied = self.tried(self.lr) > 1
+        varied |= self.batch is not None and self.tried(self.batch) > 1
+        if (kept := varied[self.cell]).all():
+            return self
+        rows = tuple(self.rows[~kept].tolist())
+        message = f"Left out {cite_rows(rows)}: no other setting was tried at that size and token count."
+        return Trials(
+            self.source,
+            self.rows[kept],
+            (np.cumsum(varied) - 1)[self.cell[kept]],
+            self.lr[kept],
+            None if self.batch is None else self.batch[kept],
+            self.loss[kept],
+            {name: values[varied] for name, values in self.scales.items()},
+            grouping.labels(self.model[varied]),
+            (*self.findings, Finding("not-swept", message, rows, "note")),
+        )
+
 
 def alike(values: Floats) -> Ints:
     """0, 1, ... in rising order, equal for values that differ only by rounding."""
@@ -80,6 +100,10 @@ def trials_of(runs: Runs, leave_out: Sequence[int] = ()) -> Trials:
             f"{runs.source} has no column of learning rates. {sheet.inventory()} Name it with --column lr=HEADER, "
             "or use a published law, as in preset:steplaw."
         )
+    if "flops" in sheet and "params" not in sheet and "tokens" not in sheet:
+        raise InputError(
+            f"{runs.source} gives only flops, which do not tell models apart. {remedy_for(sheet, 'params')}"
+        )
     if absent := sorted(set(leave_out) - set(sheet.rows.tolist())):
         raise InputError(f"{runs.source} has no run in {cite_rows(absent)}, so there is none to leave out.")
     ended = (review.finals | review.blew_up) & ~np.isin(sheet.rows, leave_out)
@@ -89,7 +113,7 @@ def trials_of(runs: Runs, leave_out: Sequence[int] = ()) -> Trials:
     scales = {name: review.numbers(name) for name in ("params", "tokens") if name in sheet}
     scales |= {} if width is None else {"width": width}
     stated = np.logical_and.reduce([values > 0 for values in (lr, *scales.values(), lr if batch is None else batch)])
-    message = "Left out {rows}: a learning rate, batch size or width is blank or not above zero."
+    message = "Left out {rows}: the learning rate or batch size is blank or not above zero."
     sheet = sheet.report("blank-setting", message, used & ~stated, "warning")
     at = np.flatnonzero(used & stated)
     loss = np.where(review.blew_up, np.inf, review.loss)[at]
@@ -102,12 +126,7 @@ def trials_of(runs: Runs, leave_out: Sequence[int] = ()) -> Trials:
     )
     lowest = grouping.least(cell, loss, np.isfinite(loss))
     loss[loss > FAR_ABOVE * lowest] = np.inf
-    diverged = at[np.isinf(loss)]
-    # In a sweep, divergence is a result, and no cause for the audit's warning.
-    said = set(sheet.rows[diverged].tolist())
-    others = (each for each in sheet.findings if each.code != "diverged" or said.isdisjoint(each.rows))
-    message = "In the sweep, {rows} diverged. Such runs bound the learning rate, and are not fitted."
-    sheet = replace(sheet, findings=tuple(others)).report("diverged", message, diverged)
+    sheet = _with_diverged(sheet, at[np.isinf(loss)])
     usable = np.isfinite(lowest)
     at, cell = at[usable], grouping.labels(cell[usable])
     return Trials(
@@ -142,7 +161,17 @@ def _before_tuning(runs: Runs) -> Review:
     with np.errstate(over="ignore"):
         for step in EVERY_TABLE + ((gaps.leave_out_unmeasured,) if options.all_rows else steps):
             (_leave_out_copies if step is identity.leave_out_duplicates else step)(review)
+    # The audit takes these for runs whose loss is yet to be filled in.
+    review.blew_up |= np.isnan(review.loss) & ~review.logged & progress._marked(review, progress.DIVERGED)
     return review
+
+
+def _with_diverged(sheet: Sheet, diverged: Ints) -> Sheet:
+    """In a sweep, divergence is a result, so one note replaces the audit's warnings."""
+    rows = set(sheet.rows[diverged].tolist())
+    kept = [each for each in sheet.findings if each.code not in ("diverged", "blank") or not rows.issuperset(each.rows)]
+    message = "In the sweep, {rows} diverged. Such runs bound the learning rate, and are not fitted."
+    return replace(sheet, findings=tuple(kept)).report("diverged", message, diverged)
 
 
 def _leave_out_copies(review: Review) -> None:
@@ -167,5 +196,6 @@ def _width(review: Review) -> Floats | None:
         column = review.sheet[name]
         named = _WIDTH.fullmatch(headers.squash(re.split("[./]", name)[-1]))
         if named and not column.has_nulls() and cells.looks_numeric(column):
-            return cells.numbers(review.sheet, name, review.options.decimal).to_numpy()
+            widths = cells.numbers(review.sheet, name, review.options.decimal).to_numpy()
+            return widths if (np.isfinite(widths) & (widths > 0)).all() else None
     return None

@@ -42,10 +42,8 @@ def optima(result: Hparams, adviser: Adviser, setting: int) -> Chart:
     y, trend = (_RATE, _BATCH)[setting], adviser.trend
     target = adviser.place({name: getattr(result, name) for name in adviser.names})
     slopes = trend.coefficients[setting, 1:]
-    along = int(
-        np.argmax(np.abs(slopes) * np.ptp([*adviser.places, target], axis=0) + np.ptp(adviser.places, 0) * 1e-9)
-    )
-    along = along if len(adviser.names) == 2 else int(adviser.names == ["tokens"])
+    moves = np.abs(slopes) * np.ptp([*adviser.places, target], axis=0)
+    along = int(moves.argmax() if len(adviser.names) == 2 else adviser.names == ["tokens"])
     x, other = list(_SCALES.values())[along], 1 - along
     seen = adviser.places[:, along]
     grid = np.linspace(min(seen.min(), target[along]) - 0.3, max(seen.max(), target[along]) + 0.3, 24)

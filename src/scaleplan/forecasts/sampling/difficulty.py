@@ -22,6 +22,8 @@ _BEYOND = math.log(10 * MOST_REACH)
 _CERTAIN, _HOPELESS = 25.0, -60.0
 _USUAL_SLOPE = 0.37
 _LEVEL_SPREAD = 2.0
+# Round where the samples end, the rest may turn out to be impossible, or all within reach: the log slope jumps.
+_BREAK_CHANCE, _BREAK_SIZE, _BREAK_SPAN = 0.25, 4.0, (-3.0, 5.0)
 _MOST_EVIDENCE = 1000  # problems; with more, the posterior is too narrow a ridge to draw from
 _MOST_STEPS = 40
 _STRIDES = np.array([*0.5 ** np.arange(8), 0])
@@ -36,7 +38,7 @@ class Prior(NamedTuple):
     chance: float
 
 
-PRIORS = (Prior(0.1, 0.55, 3.0, 0.95), Prior(1.0, 1.0, 8.0, 0.05))
+PRIORS = (Prior(0.1, 0.42, 3.0, 0.9), Prior(1.0, 2.0, 15.0, 0.1))
 """The second is for problems that are all alike, or that fall into the easy and the impossible."""
 
 
@@ -91,6 +93,7 @@ class _Posterior:
         self.log_chance = math.log(prior.chance)
         edge, cell = np.arange(len(edges) - 2)[:, None], np.arange(len(edges) - 3)
         self.sums = np.column_stack([np.ones(len(edge)), _STEP * ((cell < edge).astype(float) - (cell < anchor))])
+        self.depth = _STEP * (edge[:, 0] - anchor)
         kernel = prior.shift**2 + prior.bend**2 * np.exp(-_STEP * np.abs(cell[:, None] - cell) / prior.memory)
         self.root = np.pad(np.linalg.cholesky(kernel), (1, 0))
         self.root[0, 0] = _LEVEL_SPREAD
@@ -100,18 +103,23 @@ class _Posterior:
         """Draws of the share of easier problems, and their log weights."""
         mode, sharpness, axes = self._mode()
         normal = random.standard_normal((draws, len(mode)))
-        easier, log_density = self._density(mode + normal @ (axes / np.sqrt(sharpness)).T)
+        easier, log_density = self._density(mode + normal @ (axes / np.sqrt(sharpness)).T, self._breaks(draws, random))
         return easier, log_density + (np.square(normal).sum(axis=1) - np.log(sharpness).sum()) / 2 + self.log_chance
 
-    def _curve(self, points: Floats) -> tuple[Floats, Floats]:
+    def _breaks(self, draws: int, random: np.random.Generator) -> Floats:
+        """Jumps in the log slope. They are drawn from their prior, so only the likelihood weighs them."""
+        start, jump = random.uniform(*_BREAK_SPAN, (draws, 1)), random.normal(0, _BREAK_SIZE, (draws, 1))
+        return np.asarray((self.depth > start) * jump * (random.random((draws, 1)) < _BREAK_CHANCE))
+
+    def _curve(self, points: Floats, breaks: Floats | float = 0.0) -> tuple[Floats, Floats]:
         """The level followed by the slopes, and exp(-u) at each edge."""
         raw = points @ self.root.T
-        terms = _USUAL_SLOPE * np.exp(np.minimum(raw, 6))
+        terms = _USUAL_SLOPE * np.exp(np.minimum(raw + breaks, 6))
         terms[..., 0] = raw[..., 0]
         return terms, np.exp(-np.clip(terms @ self.sums.T, -6, 40))
 
-    def _density(self, points: Floats) -> tuple[Floats, Floats]:
-        easier = np.exp(-self._curve(points)[1])
+    def _density(self, points: Floats, breaks: Floats | float = 0.0) -> tuple[Floats, Floats]:
+        easier = np.exp(-self._curve(points, breaks)[1])
         fit = np.log(np.maximum(easier @ self.gain.T + self.floor, 1e-300)) @ self.weight
         return easier, fit - np.square(points).sum(axis=1) / 2
 

@@ -46,7 +46,7 @@ def passing(counts: Counts, difficulty: Difficulty, k: Ints, random: np.random.G
     variance = np.maximum(counts.size @ (np.square(once) - twice) + size @ missed, 0) / counts.problems**2
 
     passed = np.clip(1 - failing / counts.problems, 0, 1)
-    trials = np.maximum(samples / k, 1).T @ counts.size
+    trials = np.asarray(counts.size @ np.maximum(samples / k, 1), dtype=np.float64)
     return median(passed), blurred(passed, variance, trials, random.standard_normal((len(passed), 1)))
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.optimize import minimize
+from scipy.optimize import minimize, nnls
 from scipy.special import betaln, expit
 from studies import DATA, seconds, show
 
@@ -43,21 +43,26 @@ def beta_binomial(correct):
 
 
 def scores(models, truths):
-    """For each model: our error, coverage and width, and each peer's error, in points at each target."""
+    """For each model: each method's error, coverage and width, and each peer's error, in points at each target."""
     table = {
         "model": np.repeat(np.arange(len(models)), PROBLEMS),
         "samples": TAKEN,
         "correct": np.concatenate(models),
     }
-    for model, correct, truth in zip(scaleplan.sampling(table).models, models, truths, strict=True):
-        value, low, high = np.array([list(vars(model.curve.at(k)).values()) for k in TARGETS]).T
+    results = (scaleplan.sampling(table, method=method).models for method in ("bayes", "line"))
+    for *forecasts, correct, truth in zip(*results, models, truths, strict=True):
+        figures = []
+        for model in forecasts:
+            value, low, high = np.array([list(vars(model.curve.at(k)).values()) for k in TARGETS]).T
+            figures += [abs(value - truth), (low <= truth) & (truth <= high), high - low]
         peers = line(correct, EVERY_K), line(correct, SPACED_K), beta_binomial(correct)
-        yield 100 * np.array([abs(value - truth), (low <= truth) & (truth <= high), high - low, *abs(peers - truth)])
+        yield 100 * np.array([*figures, *abs(peers - truth)])
 
 
 def report(names, figures):
     """`figures` runs over repeats, names, scores and targets."""
-    show("", "error", "coverage", "width", "line", "line 1,2,5", "beta")
+    show("", "default", "", "", "method line", "", "", "peers' error")
+    show("", *("error", "coverage", "width") * 2, "line", "line 1,2,5", "beta")
     for name, own in zip(names, figures.mean(axis=(0, 3)), strict=True):
         show(name, *own.tolist())
     for k, own in zip(TARGETS, figures.mean(axis=(0, 1)).T, strict=True):
@@ -77,7 +82,17 @@ def real():
         random = np.random.default_rng(seed)
         figures.append([*scores([random.hypergeometric(c, 10_000 - c, TAKEN) for c in full.values()], truths)])
     report(full, np.array(figures))
-    show("Target", "<= line", ">= 85", "<= 25")
+    show("Target", *("<= line", ">= 85", "<= 25") * 2)
+
+
+def lawful(random):
+    """Chances whose pass@k is exp(-a k^-b), as nearly as any can be."""
+    a = np.exp(random.uniform(np.log(0.7), np.log(8)))
+    k, chances = np.geomspace(1, 1e6, 40)[:, None], expit(np.arange(-24, 5, 0.5))
+    law = np.exp(-a * k ** -random.uniform(0.08, min(0.5, 1.4 / a)))
+    terms = np.vstack([(1 - (1 - chances) ** k) / np.sqrt(law), np.full(len(chances), 10), 0.03 * np.eye(len(chances))])
+    weights = nnls(terms, np.concatenate([np.sqrt(law[:, 0]), [10], np.zeros(len(chances))]))[0]
+    return random.choice(chances, PROBLEMS, p=weights / weights.sum())
 
 
 def shapes(random):
@@ -87,6 +102,7 @@ def shapes(random):
     clusters = random.normal(among(-4, -1), 1.2, PROBLEMS), random.normal(among(-11, -6), 2, PROBLEMS)
     possible = random.random(PROBLEMS) > among(0.05, 0.3)
     return {
+        "The line is right": lawful(random),
         "Beta": random.beta(among(0.08, 0.6), np.exp(among(1, 4.5)), PROBLEMS),
         "Scaled beta": random.beta(among(0.1, 0.6), among(1.5, 5), PROBLEMS) * np.exp(among(-4, -0.5)),
         "Normal log odds": expit(random.normal(centre, among(1.5, 4), PROBLEMS)),
@@ -102,9 +118,9 @@ def shapes(random):
 
 
 def simulated():
-    print("\nSimulated problems, 40 sets of each shape")
+    print("\nSimulated problems, 30 sets of each shape")
     random, figures = np.random.default_rng(100), []
-    for _ in range(40):
+    for _ in range(30):
         chances = shapes(random)
         truths = [1 - ((1 - each[:, None]) ** TARGETS).mean(axis=0) for each in chances.values()]
         figures.append([*scores([random.binomial(TAKEN, each) for each in chances.values()], truths)])

@@ -77,7 +77,7 @@ def _of_one(model: Model, result: Sampling) -> Iterator[Table | Facts]:
         for k in shown
     ]
     yield Table(("k", *model.curves, ""), rows)
-    yield Facts(list(_remarks(model)))
+    yield Facts(list(_remarks(model, result)))
     if spread := model.allocation:
         bands = [(_band(band), f"{band.problems:,}", f"{band.samples:,.1f}") for band in spread.bands]
         caption = f"A mean of {counted(spread.budget, 'sample')} a problem, spread by difficulty:"
@@ -86,7 +86,9 @@ def _of_one(model: Model, result: Sampling) -> Iterator[Table | Facts]:
         yield Facts([("Held out", f"{solved}: a gain of {_gain(spread)} points. {_pilot(spread)}")])
 
 
-def _remarks(model: Model) -> Iterator[tuple[str, str]]:
+def _remarks(model: Model, result: Sampling) -> Iterator[tuple[str, str]]:
+    if line := _line(model, result):
+        yield "Line", f"The published line through ln(-ln pass@k) gives {line}. --method line follows it."
     if test := model.backtest:
         forecast = f"From {test.samples:,} samples a problem, pass@{test.k:,} is forecast at {_percent(test.forecast)}"
         yield "Backtest", f"{forecast}. It is {_share(test.measured)}."
@@ -96,6 +98,10 @@ def _remarks(model: Model) -> Iterator[tuple[str, str]]:
         "Problems",
         f"For other problems like these, allow a standard error of {100 * model.problems_error:.1f} points.",
     )
+
+
+def _line(model: Model, result: Sampling) -> str:
+    return "" if model.line is None or result.question.method == "line" else _share(model.line)
 
 
 def _band(band: Band) -> str:
@@ -119,6 +125,7 @@ def _of_several(result: Sampling) -> Iterator[Table | Facts]:
         "Solved": lambda model: f"{model.solved:,} of {model.problems:,}",
         "pass@1": lambda model: _share(model.curve.at(1).value),
         f"pass@{k:,}": lambda model: _percent(model.pass_at_k) + ", forecast" * model.forecast,
+        "By the line": lambda model: _line(model, result),
         "Backtest": lambda model: (
             (test := model.backtest) and f"{_share(test.forecast.value)} for {_share(test.measured)}"
         ),

@@ -1,5 +1,6 @@
 """Choosing one of k recorded samples, by a verifier's scores or by a vote. Errors count as they really fell."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -45,10 +46,17 @@ def by_vote(problem: Ints, correct: Floats, answer: Ints, k: Ints, random: np.ra
 
     Each problem's samples are shuffled and dealt into as many polls of k as they fill. Ties share the win.
     """
+    shuffles = min(max(_BALLOTS // len(problem), 1), _MOST_SHUFFLES)
+    rounds = range(math.ceil(_FEWEST_SHUFFLES / shuffles))
+    return np.asarray(np.mean([_polled(problem, correct, answer, k, shuffles, random) for _ in rounds], axis=0))
+
+
+def _polled(
+    problem: Ints, correct: Floats, answer: Ints, k: Ints, shuffles: int, random: np.random.Generator
+) -> Floats:
     base, samples = int(answer.max()) + 1, np.bincount(problem)
     codes, candidate, support = np.unique(problem * base + answer, return_inverse=True, return_counts=True)
     right, counted = np.bincount(candidate, correct) / support, codes % base > 0
-    shuffles = min(max(_BALLOTS // len(problem), _FEWEST_SHUFFLES), _MOST_SHUFFLES)
     ballots, piles = np.tile(np.repeat(np.arange(len(codes)), support), shuffles), np.tile(samples, shuffles)
     pile = np.repeat(np.arange(len(piles)), piles)
     ballots = ballots[np.argsort(pile + random.random(len(pile)) / 2)]

@@ -2,7 +2,7 @@
 
 The share of problems with log odds above x is exp(-exp(-u(x))). A straight u gives the law of Brown et al. 2024, a
 line through ln(-ln pass@k) against ln k. Here u may bend: its log slope is a Gaussian process, which the counts pin
-down where they reach, and which falls back on its prior beyond.
+down where they reach, and which beyond them falls back on the slope of that line.
 """
 
 import math
@@ -12,6 +12,7 @@ import numpy as np
 
 from scaleplan.arrays import Floats, Ints
 from scaleplan.forecasts.sampling.counts import Counts
+from scaleplan.forecasts.sampling.line import Line, fit_line
 
 MOST_REACH = 1_000_000
 """How many times the samples taken a forecast may go."""
@@ -20,10 +21,10 @@ _STEP = 0.5
 _EASIEST = 4.0
 _BEYOND = math.log(10 * MOST_REACH)
 _CERTAIN, _HOPELESS = 25.0, -60.0
-_USUAL_SLOPE = 0.37
+_STEEPER = 1.2  # the luck of sampling blurs difficulty, so pass@k rises more slowly than u
 _LEVEL_SPREAD = 2.0
 # Round where the samples end, the rest may turn out to be impossible, or all within reach: the log slope jumps.
-_BREAK_CHANCE, _BREAK_SIZE, _BREAK_SPAN = 0.25, 4.0, (-3.0, 5.0)
+_BREAK_CHANCE, _BREAK_SIZE, _BREAK_SPAN = 0.2, 4.0, (-3.0, 5.0)
 _MOST_EVIDENCE = 1000  # problems; with more, the posterior is too narrow a ridge to draw from
 _MOST_STEPS = 40
 _STRIDES = np.array([*0.5 ** np.arange(8), 0])
@@ -38,7 +39,7 @@ class Prior(NamedTuple):
     chance: float
 
 
-PRIORS = (Prior(0.1, 0.42, 3.0, 0.9), Prior(1.0, 2.0, 15.0, 0.1))
+PRIORS = (Prior(0.2, 0.35, 3.0, 0.9), Prior(1.0, 2.0, 15.0, 0.1))
 """The second is for problems that are all alike, or that fall into the easy and the impossible."""
 
 
@@ -47,6 +48,7 @@ class Difficulty(NamedTuple):
 
     edges: Floats
     easier: Floats
+    line: Line
 
     @property
     def shares(self) -> Floats:
@@ -64,13 +66,14 @@ def infer(counts: Counts, draws: int, random: np.random.Generator) -> Difficulty
     anchor = math.ceil((_EASIEST - last_seen) / _STEP)
     depth = math.ceil((_BEYOND + math.log(counts.samples.max()) + last_seen) / _STEP)
     edges = np.concatenate([[_CERTAIN], last_seen - _STEP * np.arange(-anchor, depth + 1), [_HOPELESS]])
-    proposed = [_Posterior(counts, edges, anchor, prior).propose(draws, random) for prior in PRIORS]
+    line = fit_line(counts)
+    proposed = [_Posterior(counts, edges, anchor, line, prior).propose(draws, random) for prior in PRIORS]
     easier, log_weights = (np.concatenate(parts) for parts in zip(*proposed, strict=True))
     weights = np.exp(log_weights - log_weights.max())
     # The cap of Ionides 2008 keeps one lucky draw from standing for all.
     weights = np.minimum(weights, weights.mean() * math.sqrt(len(weights)))
     chosen = np.searchsorted(weights.cumsum(), (np.arange(draws) + 0.5) / draws * weights.sum())
-    return Difficulty(edges, np.pad(easier[random.permutation(chosen)], ((0, 0), (1, 1)), constant_values=(0, 1)))
+    return Difficulty(edges, np.pad(easier[random.permutation(chosen)], ((0, 0), (1, 1)), constant_values=(0, 1)), line)
 
 
 def log_likelihood(counts: Counts, log_odds: Floats) -> Floats:
@@ -86,11 +89,11 @@ def _centres(edges: Floats) -> Floats:
 class _Posterior:
     """Over u at the `anchor`, where the samples end, and its log slopes. A point is whitened by the prior."""
 
-    def __init__(self, counts: Counts, edges: Floats, anchor: int, prior: Prior) -> None:
+    def __init__(self, counts: Counts, edges: Floats, anchor: int, line: Line, prior: Prior) -> None:
         likelihood = np.exp(log_likelihood(counts, _centres(edges))) + 1e-12
         self.gain, self.floor = -np.diff(likelihood), likelihood[:, -1]
         self.weight = counts.size * min(1, _MOST_EVIDENCE / counts.problems)
-        self.log_chance = math.log(prior.chance)
+        self.slope, self.log_chance = _STEEPER * line.slope, math.log(prior.chance)
         edge, cell = np.arange(len(edges) - 2)[:, None], np.arange(len(edges) - 3)
         self.sums = np.column_stack([np.ones(len(edge)), _STEP * ((cell < edge).astype(float) - (cell < anchor))])
         self.depth = _STEP * (edge[:, 0] - anchor)
@@ -114,7 +117,7 @@ class _Posterior:
     def _curve(self, points: Floats, breaks: Floats | float = 0.0) -> tuple[Floats, Floats]:
         """The level followed by the slopes, and exp(-u) at each edge."""
         raw = points @ self.root.T
-        terms = _USUAL_SLOPE * np.exp(np.minimum(raw + breaks, 6))
+        terms = self.slope * np.exp(np.minimum(raw + breaks, 6))
         terms[..., 0] = raw[..., 0]
         return terms, np.exp(-np.clip(terms @ self.sums.T, -6, 40))
 

@@ -78,7 +78,7 @@ def contests(models: Sequence[Outcomes], question: Question) -> tuple[Contest, .
     for band, counts in tracked(bands, len(bands), "Weighing the models"):
         k = np.minimum(affordable, [[MOST_REACH * own.typical] for own in counts]).astype(np.int64)
         figures = [
-            best_of_k(own, infer(own, question.draws, random), np.maximum(ks, 1), rates, random)
+            best_of_k(own, infer(own, question.draws, random), np.maximum(ks, 1), rates, question.method, random)
             for own, ks in zip(counts, k, strict=True)
         ]
         for place in np.flatnonzero(k.any(axis=0)):

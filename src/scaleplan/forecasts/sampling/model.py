@@ -26,6 +26,8 @@ TESTED_REACH = 100
 class Model:
     """`samples` is the fewest that a problem had. `solved` counts the problems with a correct sample.
 
+    `line` is what the published law forecasts for k.
+
     Intervals are for new samples of these problems. `problems_error` is the standard error that the choice of problems
     adds, for those who care about others like them.
     """
@@ -38,6 +40,7 @@ class Model:
     most_samples: int
     pass_at_k: Estimate[float]
     forecast: bool
+    line: float | None
     problems_error: float
     curve: Curve
     backtest: Backtest | None
@@ -54,7 +57,7 @@ class Model:
 
 
 def study(outcomes: Outcomes, k: int, question: Question) -> Model:
-    counts, level = outcomes.counts, question.level
+    counts, level, method = outcomes.counts, question.level, question.method
     fewest, most = int(counts.samples.min()), int(counts.samples.max())
     if k > MOST_REACH * counts.typical:
         raise InputError(
@@ -63,11 +66,11 @@ def study(outcomes: Outcomes, k: int, question: Question) -> Model:
         )
     random, ks = question.random(), ladder(max(k, TESTED_REACH * counts.typical), k, fewest)
     difficulty = infer(counts, question.draws, random)
-    curve = Curve(ks, summarise(*passing(counts, difficulty, ks, random), level), ks > fewest)
+    curve = Curve(ks, summarise(*passing(counts, difficulty, ks, method, random), level), ks > fewest)
 
     verifier = None
     if rates := question.rates:
-        checked = Curve(ks, summarise(*best_of_k(counts, difficulty, ks, rates, random), level), curve.forecast)
+        checked = Curve(ks, summarise(*best_of_k(counts, difficulty, ks, rates, method, random), level), curve.forecast)
         verifier = Verifier(*rates, checked.at(k), ceiling(counts, difficulty, rates, level, random), checked)
     normal = question.random().standard_normal((question.draws, 1))
     chosen = partial(choice, samples=counts.samples[counts.of_problem], asked=k, normal=normal, level=level)
@@ -82,9 +85,10 @@ def study(outcomes: Outcomes, k: int, question: Question) -> Model:
         most,
         curve.at(k),
         k > fewest,
+        float(difficulty.line.at(np.array([k]))[0]) if k > counts.typical else None,
         _problems_error(outcomes, k, curve.at(k).value),
         curve,
-        backtest(counts, question.draws, level, question.random()) if k > fewest else None,
+        backtest(counts, method, question.draws, level, question.random()) if k > fewest else None,
         verifier,
         None if score is None else chosen(partial(by_score, *rows, score)),
         None if answer is None else chosen(partial(by_vote, *rows, answer, random=question.random())),

@@ -10,6 +10,8 @@ from scaleplan.forecasts.sampling.counts import Counts, all_wrong
 from scaleplan.forecasts.sampling.curve import blurred, entry, median
 from scaleplan.forecasts.sampling.difficulty import Difficulty, infer
 
+METHODS = ("bayes", "line")
+"""What gives a forecast its value. The first is the default, and gives the interval of both."""
 _BACKTEST_REACH = 10
 
 
@@ -23,12 +25,17 @@ class Backtest:
     measured: float
 
 
-def passing(counts: Counts, difficulty: Difficulty, k: Ints, random: np.random.Generator) -> tuple[Floats, Floats]:
-    """pass@k for each k, and draws of what k new samples of these same problems would reach on average.
+def passing(
+    counts: Counts, difficulty: Difficulty, k: Ints, method: str, random: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """pass@k for each k, and draws of what k new samples of these same problems would reach on average."""
+    value, draws = _continued(counts, difficulty, np.append(k, counts.typical), random)
+    followed = (k > counts.typical) & (method == "line")
+    return np.where(followed, np.maximum(difficulty.line.at(k), value[-1]), value[:-1]), draws[:, :-1]
 
-    Past its samples, a solved problem stays solved. So only the unsolved ones are forecast, and the forecast starts
-    from the measured curve.
-    """
+
+def _continued(counts: Counts, difficulty: Difficulty, k: Ints, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """A solved problem stays solved. So only the unsolved are forecast, which continues the measured curve."""
     samples, correct = counts.samples[:, None], counts.correct[:, None]
     once, twice = all_wrong(samples, correct, k), all_wrong(samples, correct, 2 * k)
     unsolved = counts.correct == 0
@@ -50,12 +57,12 @@ def passing(counts: Counts, difficulty: Difficulty, k: Ints, random: np.random.G
     return median(passed), blurred(passed, variance, trials, random.standard_normal((len(passed), 1)))
 
 
-def backtest(counts: Counts, draws: int, level: float, random: np.random.Generator) -> Backtest | None:
+def backtest(counts: Counts, method: str, draws: int, level: float, random: np.random.Generator) -> Backtest | None:
     """Hide nine tenths of the samples, and forecast what they show. None where a tenth would be under two."""
     fewest = int(counts.samples.min())
     if (kept := fewest // _BACKTEST_REACH) < 2:
         return None
     seen, k = counts.split(np.full_like(counts.samples, kept), random)[0], np.array([fewest])
-    forecast = summarise(*passing(seen, infer(seen, draws, random), k, random), level)
+    forecast = summarise(*passing(seen, infer(seen, draws, random), k, method, random), level)
     measured = 1 - counts.size @ all_wrong(counts.samples, counts.correct, k) / counts.problems
     return Backtest(kept, fewest, entry(forecast, 0), float(measured))

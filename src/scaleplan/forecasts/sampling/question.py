@@ -5,10 +5,21 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from scaleplan.costs.options import Option, amount, amount_or_none, count, declared, parse_options, several, share
+from scaleplan.costs.options import (
+    Option,
+    amount,
+    amount_or_none,
+    count,
+    declared,
+    one_of,
+    parse_options,
+    several,
+    share,
+)
 from scaleplan.costs.setup import Setup
 from scaleplan.errors import InputError
 from scaleplan.estimate import DEFAULT_LEVEL, check_level
+from scaleplan.forecasts.sampling.passing import METHODS
 from scaleplan.forecasts.sampling.verifier import Rates
 from scaleplan.quantities import parse_quantity
 
@@ -22,6 +33,9 @@ def _rate(written: Any, name: str) -> float:
 
 class Question(NamedTuple):
     k: Annotated[int | None, Option(count, "N", "samples for each problem (default: as many as were taken)")] = None
+    method: Annotated[str, Option(one_of(METHODS), "NAME", "of the forecast: bayes, or the published line")] = METHODS[
+        0
+    ]
     true_positive: Annotated[float | None, Option(share, "SHARE", "of correct samples that a verifier accepts")] = None
     false_positive: Annotated[float | None, Option(_rate, "SHARE", "of wrong samples that it accepts")] = None
     budget: Annotated[int | None, Option(count, "N", "spread a mean of N samples a problem by difficulty")] = None

@@ -45,10 +45,10 @@ class Verifier:
 
 
 def best_of_k(
-    counts: Counts, difficulty: Difficulty, k: Ints, rates: Rates, random: np.random.Generator
+    counts: Counts, difficulty: Difficulty, k: Ints, rates: Rates, method: str, random: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """The accuracy for each k, and its draws. It is pass@k itself for one sample or a perfect verifier."""
-    passed, passed_draws = passing(counts, difficulty, k, random)
+    passed, passed_draws = passing(counts, difficulty, k, method, random)
     if rates == Rates():
         return passed, passed_draws
     value, draws = averaged(lambda chance: rates.best_of(k, chance), counts, difficulty, random)

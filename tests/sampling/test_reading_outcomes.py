@@ -31,6 +31,8 @@ def run(command, tmp_path):
     ("content", "words"),
     [
         ("problem,samples,correct\na,4,1\nb,4,3\n", ()),
+        ("problem,samples,correct\na,4,1\n   \nb,4,3\n```\n", ()),
+        ("model,samples,correct\nm 1,4,1\nm\u00a01,4,3\n", ()),
         ("n,c\n4,1\n4,3\n", ()),
         ("Task ID;Number of samples;Num correct\na;4,0;1,0\nb;4,0;3,0\n", ()),
         ("problem;samples;pass rate\na;4;0,25\nb;4;0,75\n", ()),
@@ -38,7 +40,7 @@ def run(command, tmp_path):
         ("problem,samples,accuracy\na,4,25%\nb,4,75%\n", ()),
         ("problem,hits,correct\na,1,0\nb,3,0\n", ("--column", "correct=hits", "--assume", "samples=4")),
         ("problem,samples,correct,seed\na,2,1,0\na,2,0,1\nb,1,1,0\nb,3,2,1\n", ("--mix", "seed")),
-        ("problem,samples,correct,split\na,4,1,test\nb,4,3,test\nc,4,0,dev\n", ("--where", "split=test")),
+        ("problem,samples,correct,split\na,4,1,test\nb,4,3,test\ne,4,0,dev\n", ("--where", "split=test")),
         ('{"is_corrects": [true, false, false, false]}\n{"is_corrects": [true, true, true, false]}\n', ()),
         (lines("problem,correct", lambda problem, right: f"{problem},{right:d}"), ()),
         (lines("problem,correct", lambda problem, right: f"1.1{'0' * problem},{right}"), ()),

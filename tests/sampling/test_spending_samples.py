@@ -1,15 +1,16 @@
 import json
 
 import numpy as np
+import polars as pl
 import pytest
 
 import scaleplan
 from scaleplan.views.charts import catalogue
 
 STRATEGIES = {
-    "strategy": ["revise", "revise", "search", "search"],
+    "strategy": ["revise", "Revise.", "search", "search"],
     "flops": [1e13, 1e15, 1e13, 1e17],
-    "accuracy": [30, 40, 20, 80],
+    "accuracy": [30, 36, 20, 80],
 }
 
 
@@ -66,8 +67,8 @@ def test_a_model_that_cannot_be_afforded_does_not_enter():
 
 def test_strategies_meet_at_equal_flops_and_are_not_extrapolated():
     early, late, beyond = scaleplan.sampling(STRATEGIES, flops="1e13,1e14,1e16").matches
-    assert (early.best, early.clear, late.best, beyond.best) == ("revise", None, "revise", None)
-    assert [figure.value for figure in late.accuracy.values()] == pytest.approx([0.35, 0.35])
+    assert (early.best, early.clear, late.best, beyond.best) == ("revise", None, "search", None)
+    assert [figure.value for figure in late.accuracy.values()] == pytest.approx([0.33, 0.35])
     assert {name: figure.value for name, figure in beyond.accuracy.items()} == pytest.approx({"search": 0.65})
 
 
@@ -77,7 +78,7 @@ def test_a_lead_is_clear_only_with_enough_problems():
 
 
 def test_sampling_joins_the_strategies_but_an_oracle_cannot_win():
-    outcomes = {"model": "ours-4B", "samples": 100, "correct": [90, 80]}
+    outcomes = pl.DataFrame({"model": "ours-4B", "samples": 100, "correct": [90, 80]})
     match = scaleplan.sampling([outcomes, STRATEGIES], flops=1e13).matches[0]
     assert match.accuracy["ours-4B, pass@k"].value == pytest.approx(0.85)
     assert match.best == "revise"

@@ -160,7 +160,8 @@ def _lifetime(result: Sampling) -> Iterator[Table]:
         return
     overall = [contest for contest in result.lifetime if contest.difficulty == EVERY_PROBLEM]
     header = ("Requests", "FLOPs", "Best", "Accuracy", "Chance best", "Next")
-    caption = "A larger model or more samples? At equal lifetime FLOPs, with * for a forecast:"
+    budget = "" if result.question.total_compute else ": what the costliest model needs to answer once"
+    caption = f"A larger model or more samples? At equal lifetime FLOPs{budget}. A * marks a forecast."
     yield Table(header, [_contest(contest) for contest in overall], caption)
     banded = {(own.requests, own.difficulty): own.entrants[0] for own in result.lifetime}
     if bands := [band for band in dict.fromkeys(band for _, band in banded) if band != EVERY_PROBLEM]:

@@ -46,7 +46,17 @@ def _named(sheets: Sequence[Sheet], options: Options) -> list[Sheet]:
     for header in filter(None, options.column.values()):
         if not any(sheet.find(header) for sheet in sheets):
             sheets[0].require(header)
-    return [_renamed(sheet, options) for sheet in sheets]
+    return [_renamed(_without_padding(sheet), options) for sheet in sheets]
+
+
+def _without_padding(sheet: Sheet) -> Sheet:
+    """A line of spaces, or the end of a Markdown fence, is no problem."""
+    first, *others = sheet.table.get_columns()
+    if first.dtype != pl.String or not all(column.has_nulls() for column in others):
+        return sheet
+    padding = pl.all_horizontal(first.str.contains(r"^[\s`]*$"), *(column.is_null() for column in others))
+    marked = pl.select(padding.fill_null(False)).to_series().to_numpy()
+    return sheet if marked.all() else sheet.take(~marked)
 
 
 def _renamed(sheet: Sheet, options: Options) -> Sheet:
@@ -78,8 +88,20 @@ def _selected(sheets: list[Sheet], name: str, wanted: Sequence[object]) -> list[
 
 
 def labels(column: pl.Series) -> pl.Series:
-    """As trimmed text, with nulls for empty cells."""
-    return cells.whole_numbers(column).cast(pl.String).str.strip_chars().replace("", None)
+    """As text with plain spaces and accents, and with nulls for empty cells."""
+    text = cells.whole_numbers(column).cast(pl.String)
+    written = text.unique().drop_nulls()
+    plain = written.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars().replace("", None)
+    return text if plain.equals(written) else text.replace(written, plain)
+
+
+def typed_labels(column: pl.Series) -> pl.Series:
+    """Labels that people type: `Beam search` and `beam search.` are one, under the first spelling."""
+    text = labels(column)
+    same = text.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+    return (
+        pl.DataFrame({"text": text, "same": same}).select(pl.col("text").first().over("same"))["text"].alias(text.name)
+    )
 
 
 def numbers(sheet: Sheet, name: str, decimal: str | None, *, blanks: bool = False) -> Floats:

@@ -26,7 +26,8 @@ _LEVEL_SPREAD = 2.0
 # Round where the samples end, the rest may turn out to be impossible, or all within reach: the log slope jumps.
 _BREAK_CHANCE, _BREAK_SIZE, _BREAK_SPAN = 0.2, 4.0, (-3.0, 5.0)
 _MOST_EVIDENCE = 1000  # problems; with more, the posterior is too narrow a ridge to draw from
-_MOST_STEPS = 40
+_LEAST_SHARE = 0.1  # of the draws, that their weights must be worth
+_MOST_STEPS, _LONGEST_STEP = 60, 2.0
 _STRIDES = np.array([*0.5 ** np.arange(8), 0])
 
 
@@ -69,9 +70,7 @@ def infer(counts: Counts, draws: int, random: np.random.Generator) -> Difficulty
     line = fit_line(counts)
     proposed = [_Posterior(counts, edges, anchor, line, prior).propose(draws, random) for prior in PRIORS]
     easier, log_weights = (np.concatenate(parts) for parts in zip(*proposed, strict=True))
-    weights = np.exp(log_weights - log_weights.max())
-    # The cap of Ionides 2008 keeps one lucky draw from standing for all.
-    weights = np.minimum(weights, weights.mean() * math.sqrt(len(weights)))
+    weights = _evened(log_weights, _LEAST_SHARE * draws)
     chosen = np.searchsorted(weights.cumsum(), (np.arange(draws) + 0.5) / draws * weights.sum())
     return Difficulty(edges, np.pad(easier[random.permutation(chosen)], ((0, 0), (1, 1)), constant_values=(0, 1)), line)
 
@@ -80,6 +79,13 @@ def log_likelihood(counts: Counts, log_odds: Floats) -> Floats:
     """As (class, point), with each class's highest at zero."""
     logs = counts.correct[:, None] * log_odds - counts.samples[:, None] * np.logaddexp(0, log_odds)
     return np.asarray(logs - logs.max(axis=1)[:, None])
+
+
+def _evened(log_weights: Floats, least: float) -> Floats:
+    """Weights that are worth `least` draws. A few lucky ones that stood for all would give too narrow an interval."""
+    weights = np.exp(log_weights - log_weights.max())
+    weights = np.minimum(weights, weights.mean() * math.sqrt(len(weights)))  # the cap of Ionides 2008
+    return weights if weights.sum() ** 2 >= least * (weights @ weights) else _evened(0.8 * log_weights, least)
 
 
 def _centres(edges: Floats) -> Floats:
@@ -106,7 +112,8 @@ class _Posterior:
         """Draws of the share of easier problems, and their log weights."""
         mode, sharpness, axes = self._mode()
         normal = random.standard_normal((draws, len(mode)))
-        easier, log_density = self._density(mode + normal @ (axes / np.sqrt(sharpness)).T, self._breaks(draws, random))
+        spread = (axes / np.sqrt(sharpness)) @ axes.T  # unlike the axes, the same in every linear algebra library
+        easier, log_density = self._density(mode + normal @ spread, self._breaks(draws, random))
         return easier, log_density + (np.square(normal).sum(axis=1) - np.log(sharpness).sum()) / 2 + self.log_chance
 
     def _breaks(self, draws: int, random: np.random.Generator) -> Floats:
@@ -135,6 +142,7 @@ class _Posterior:
             sharpness, axes = np.linalg.eigh(curvature)
             sharpness = 1 + np.maximum(sharpness, 0)  # never flatter than the prior
             step = axes @ (gradient @ axes / sharpness)
+            step *= min(1, _LONGEST_STEP / (math.sqrt(step @ step) or 1))
             trials = point + _STRIDES[:, None] * step
             best = int(self._density(trials)[1].argmax())
             point = trials[best]

@@ -52,7 +52,7 @@ def looks_like_outcomes(columns: Iterable[str]) -> bool:
     written = list(columns)
     found = recognise(written)
     if any(map(headers.is_loss, written)):
-        return {"problem", "samples", "correct"} <= found.keys()
+        return {"problem", "correct"} <= found.keys() and len(found["correct"]) > 1  # beside a loss, C is compute
     costed = are_strategies(found) and bool(found.keys() & {"flops", "tokens"})
     lists = headers.squash(found.get("correct", "")) == "iscorrects"
     return costed or lists or (are_outcomes(found) and bool(found.keys() & {"problem", "samples"}))

@@ -10,7 +10,7 @@ import polars as pl
 
 from scaleplan.arrays import Floats, Ints
 from scaleplan.errors import InputError
-from scaleplan.forecasts.sampling.columns import labels
+from scaleplan.forecasts.sampling.columns import labels, typed_labels
 from scaleplan.forecasts.sampling.counts import MOST_SAMPLES, Counts
 from scaleplan.forecasts.sampling.names import BENCHMARKS, SETTINGS
 from scaleplan.forecasts.sampling.tallies import tallied
@@ -145,7 +145,7 @@ def _outcomes(name: str, sheet: Sheet) -> Outcomes:
         sheet["correct"].to_numpy(),
         sheet["answer"].rank("dense").fill_null(0).to_numpy().astype(np.int64) if single and filled("answer") else None,
         sheet["verifier"].fill_null(-np.inf).to_numpy() if single and filled("verifier") else None,
-        labels(sheet["difficulty"].gather(row)) if filled("difficulty") else None,
+        typed_labels(sheet["difficulty"].gather(row)) if filled("difficulty") else None,
         parse_quantity(in_name[0]) if len(in_name) == 1 else stated("params"),
         len(in_name) == 1,
         stated("train_tokens"),

@@ -10,7 +10,7 @@ import polars as pl
 from scaleplan.arrays import Floats
 from scaleplan.errors import InputError
 from scaleplan.estimate import Estimate, summarise
-from scaleplan.forecasts.sampling.columns import decimal_mark, labels, numbers, shares
+from scaleplan.forecasts.sampling.columns import decimal_mark, numbers, shares, typed_labels
 from scaleplan.forecasts.sampling.curve import blurred
 from scaleplan.forecasts.sampling.lifetime import EVERY_PROBLEM, lifetime_flops
 from scaleplan.forecasts.sampling.model import Model
@@ -61,8 +61,10 @@ def stated(sheet: Sheet, options: Options, question: Question) -> Iterator[Strat
     flops, accuracy = _flops(sheet, decimal, question), shares(sheet, "accuracy", decimal)
     problems = _positive(sheet, "problems", decimal or ".") if "problems" in sheet else None
     settings = [name for name in sheet.table.columns if squash(name) in SETTINGS or name in ("params", options.by)]
-    marks = pl.DataFrame([labels(sheet[key]) for key in ("strategy", *settings)])
-    bands = labels(sheet["difficulty"]).fill_null(EVERY_PROBLEM) if "difficulty" in sheet else pl.lit(EVERY_PROBLEM)
+    marks = pl.DataFrame([typed_labels(sheet[key]) for key in ("strategy", *settings)])
+    bands = (
+        typed_labels(sheet["difficulty"]).fill_null(EVERY_PROBLEM) if "difficulty" in sheet else pl.lit(EVERY_PROBLEM)
+    )
     table = marks.with_columns(difficulty=bands).with_row_index("\0")
     groups = table.group_by(*marks.columns, "difficulty", maintain_order=True).agg("\0")
     if groups.height > MOST_MODELS:

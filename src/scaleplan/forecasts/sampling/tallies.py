@@ -13,6 +13,7 @@ from scaleplan.forecasts.sampling.names import are_outcomes
 from scaleplan.runs.options import Options
 from scaleplan.runs.sheet import Sheet
 
+_POINTS = "If points group thousands, add --decimal ,"
 _ROUNDING = 0.0051  # of a rate that was written to two decimals
 
 
@@ -58,7 +59,7 @@ def _counted(sheet: Sheet, decimal: str | None) -> Sheet:
         correct = _whole(sheet, "correct", 0, decimal)
         if (bad := correct > samples).any():
             problem = f"which is more correct samples than the {samples[bad][0]:,.0f} that were taken"
-            raise sheet.refuse("correct", bad, problem, "Check that the two columns are not swapped.")
+            raise sheet.refuse("correct", bad, problem, f"Check that the columns are not swapped. {_POINTS}")
     else:
         rate = shares(sheet, "accuracy", decimal)
         correct = np.rint(rate * samples)
@@ -73,7 +74,8 @@ def _whole(sheet: Sheet, name: str, least: int, decimal: str | None) -> Floats:
     # Counts have no decimals, so 10,000 is ten thousand unless the table shows otherwise.
     values = numbers(sheet, name, decimal or ".")
     if (bad := (values % 1 > 0) | (values < least) | (values > MOST_SAMPLES)).any():
-        remedy = "For a pass rate, use --column accuracy=HEADER." if name == "correct" else "Correct it."
+        rates = name == "correct" and values.max() <= 100
+        remedy = "For a pass rate, use --column accuracy=HEADER." if rates else _POINTS
         raise sheet.refuse(name, bad, f"but must be a whole number from {least} to {MOST_SAMPLES:,}", remedy)
     return values
 

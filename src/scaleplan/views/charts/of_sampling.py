@@ -64,7 +64,7 @@ def spread(result: Sampling) -> Chart:
         "Easy problems need few samples and hopeless ones repay none. Those never solved stand at half a success.",
         "It holds for problems whose difficulty is already known. Finding that out costs samples too.",
         Axis("rate", "Measured pass@1 of a problem", log=True),
-        Axis("samples", "Samples that it gets"),
+        Axis("samples", "Samples that it gets", form=",~f"),
         [
             guide("Even split", even),
             label({**even, "rate": columns["rate"].max(), "text": "even split"}, align="right", dy=-8),

@@ -43,7 +43,7 @@ def tallied(sheet: Sheet, options: Options) -> Sheet:
 def _numbered(sheet: Sheet) -> pl.Expr:
     """Each model's rows in order, so that the first of one model is the first of the next."""
     number = pl.int_range(1, pl.len() + 1)
-    return (number.over("model") if "model" in sheet else number).alias("problem")
+    return (number.over(pl.lit(labels(sheet["model"]))) if "model" in sheet else number).alias("problem")
 
 
 def _sizes(sheet: Sheet, name: str, decimal: str | None) -> pl.Series:

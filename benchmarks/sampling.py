@@ -49,7 +49,7 @@ def scores(models, truths):
         "samples": TAKEN,
         "correct": np.concatenate(models),
     }
-    results = (scaleplan.sampling(table, method=method).models for method in ("bayes", "line"))
+    results = (scaleplan.sampling(table, method=method).models for method in ("line", "bayes"))
     for *forecasts, correct, truth in zip(*results, models, truths, strict=True):
         figures = []
         for model in forecasts:
@@ -61,7 +61,7 @@ def scores(models, truths):
 
 def report(names, figures):
     """`figures` runs over repeats, names, scores and targets."""
-    show("", "default", "", "", "method line", "", "", "peers' error")
+    show("", "default", "", "", "method bayes", "", "", "peers' error")
     show("", *("error", "coverage", "width") * 2, "line", "line 1,2,5", "beta")
     for name, own in zip(names, figures.mean(axis=(0, 3)), strict=True):
         show(name, *own.tolist())

@@ -88,6 +88,12 @@ def test_impossible_problems_are_not_promised():
     assert forecast.low <= 0.7 <= forecast.value < 0.76
 
 
+def test_the_line_is_not_followed_past_what_the_counts_allow():
+    correct = [*np.random.default_rng(0).binomial(100, 0.1, 70), *[0] * 30]
+    model = counts(100, correct, k=10_000, method="bayes")
+    assert counts(100, correct, k=10_000).pass_at_k.value == model.pass_at_k.high < model.models[0].line
+
+
 def test_the_line_is_the_published_law():
     random = np.random.default_rng(0)
     correct, k = random.binomial(50, random.beta(0.3, 8, 200)).tolist(), np.arange(1, 51)

@@ -56,6 +56,7 @@ LABELS = {
     "schedule": "schedule lrschedule lrscheduler lrschedulertype lrscheduletype scheduler lrdecaystyle",
     "param_count": "paramcount paramcounting paramconvention",
 }
+_OF_OUTCOMES = ("problem", "taskid", "samples", "correct", "passed", "answer")
 CONVENTIONS = {
     **dict.fromkeys(["total", "all", "withembeddings"], "total"),
     **dict.fromkeys(["nonembedding", "nonembed", "noembedding", "noembed", "kaplan"], "non-embedding"),
@@ -182,4 +183,4 @@ def outranks_bare_loss(header: str) -> bool:
 
 
 def is_known(header: str) -> bool:
-    return bool(meaning(header)) or is_loss(header)
+    return bool(meaning(header)) or is_loss(header) or squash(header) in _OF_OUTCOMES

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from scaleplan.arrays import Floats, Ints
-from scaleplan.estimate import Estimate, summarise
+from scaleplan.estimate import DEFAULT_LEVEL, Estimate, summarise
 from scaleplan.forecasts.sampling.counts import Counts, all_wrong
 from scaleplan.forecasts.sampling.curve import blurred, entry, median
 from scaleplan.forecasts.sampling.difficulty import Difficulty, infer
 
-METHODS = ("bayes", "line")
-"""What gives a forecast its value. The first is the default, and gives the interval of both."""
+METHODS = ("line", "bayes")
+"""What gives a forecast its value. The first is the default, and the second gives the interval of both."""
 _BACKTEST_REACH = 10
 
 
@@ -30,8 +30,12 @@ def passing(
 ) -> tuple[Floats, Floats]:
     """pass@k for each k, and draws of what k new samples of these same problems would reach on average."""
     value, draws = _continued(counts, difficulty, np.append(k, counts.typical), random)
-    followed = (k > counts.typical) & (method == "line")
-    return np.where(followed, np.maximum(difficulty.line.at(k), value[-1]), value[:-1]), draws[:, :-1]
+    if method == "bayes":
+        return value[:-1], draws[:, :-1]
+    # The line is followed only as far as the counts allow, which is not far where they level off.
+    allowed = summarise(value, draws, DEFAULT_LEVEL)
+    line = np.clip(difficulty.line.at(k), allowed.low[:-1], allowed.high[:-1])
+    return np.where(k > counts.typical, np.maximum(line, value[-1]), value[:-1]), draws[:, :-1]
 
 
 def _continued(counts: Counts, difficulty: Difficulty, k: Ints, random: np.random.Generator) -> tuple[Floats, Floats]:

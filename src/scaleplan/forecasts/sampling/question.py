@@ -33,9 +33,7 @@ def _rate(written: Any, name: str) -> float:
 
 class Question(NamedTuple):
     k: Annotated[int | None, Option(count, "N", "samples for each problem (default: as many as were taken)")] = None
-    method: Annotated[str, Option(one_of(METHODS), "NAME", "of the forecast: bayes, or the published line")] = METHODS[
-        0
-    ]
+    method: Annotated[str, Option(one_of(METHODS), "NAME", "of the forecast: line or bayes")] = METHODS[0]
     true_positive: Annotated[float | None, Option(share, "SHARE", "of correct samples that a verifier accepts")] = None
     false_positive: Annotated[float | None, Option(_rate, "SHARE", "of wrong samples that it accepts")] = None
     budget: Annotated[int | None, Option(count, "N", "spread a mean of N samples a problem by difficulty")] = None

@@ -4,97 +4,61 @@ import math
 
 import numpy as np
 
-from scaleplan.arrays import Bools, Floats
+from scaleplan.arrays import Bools
 from scaleplan.checks.optima import best_log_size
+from scaleplan.experiments.design.basket import Basket
 from scaleplan.experiments.design.belief import Belief, Spots
-from scaleplan.experiments.design.constants import CHOSEN, Constants
+from scaleplan.experiments.design.constants import Constants
 from scaleplan.experiments.design.information import Uncertainty, linearised
 
-FEWEST_RUNS = 8
-"""Six to fit, one to forecast from them, and one to spare."""
+FEWEST_SMALLER = 7
+"""Six runs for `check` to forecast the largest from, and one to spare."""
+GAP = 2.0
+"""`check` forecasts from runs that are this many times smaller."""
 
-_SEED_SHARE = 0.05  # of the budget, for all the seeds of the repeated run
+_SEED_SHARE = 0.03  # of the budget, for all the seeds of the repeated run
 _MOST_DONE = 2000
 
 
-class Basket:
-    """The runs that are bought, each with its purpose, and what can still be afforded."""
-
-    def __init__(self, flops: Floats, budget: float, count: int, needed: int) -> None:
-        self.flops, self.budget, self.count = flops, budget, count
-        self.bought: list[tuple[int, str]] = []
-        self.open: Bools = np.ones(len(flops), dtype=bool)
-        self._cheapest = np.argsort(flops, kind="stable")
-        # A budget that cannot buy enough for a fit buys as many as it can.
-        self._needed = min(needed, count, int((np.cumsum(flops[self._cheapest[:needed]]) <= budget).sum()))
-
-    @property
-    def left(self) -> float:
-        # A hair is held back, so that the total is within the budget in whatever order it is summed.
-        spent = math.fsum(self.flops[run] for run, _ in self.bought)
-        return self.budget - spent * (1 + 1e-12)
-
-    @property
-    def slots(self) -> int:
-        return self.count - len(self.bought)
-
-    def affordable(self, copies: int = 1) -> Bools:
-        """Those that leave enough for the cheapest of the runs that a fit still needs."""
-        owed = max(self._needed - int((~self.open).sum()) - 1, 0)
-        cheapest = self.flops[self._cheapest[self.open[self._cheapest]][: owed + 1]]
-        reserve = cheapest.sum() - np.minimum(self.flops, cheapest.max(initial=0))
-        return np.asarray(self.open & (copies * self.flops + reserve <= self.left) & (copies + owed <= self.slots))
-
-    def buy(self, run: int, purpose: str) -> None:
-        self.bought.append((run, purpose))
-        self.open[run] = False
-
-
 def choose(
-    belief: Belief, spots: Spots, budget: float, target: float, count: int, repeats: int, constants: Constants = CHOSEN
-) -> list[tuple[int, str]]:
-    """Places among `spots`, each with its purpose."""
+    belief: Belief, spots: Spots, budget: float, target: float, count: int, repeats: int, constants: Constants
+) -> list[int]:
+    """Places among `spots`, once for each seed."""
     done = belief.done.take(np.argsort(-belief.done.flops)[:_MOST_DONE])
-    runs, offered = spots.joined(done), len(spots.flops)
+    runs, offered, basket = spots.joined(done), len(spots.flops), Basket(spots.flops, budget, count)
     expected = belief.log_loss(runs.size, runs.tokens)
-    basket = Basket(spots.flops, budget, count, FEWEST_RUNS - len(done.flops))
-    if not basket.affordable().any():
-        return []
 
     def lowest(within: Bools, most: float) -> int:
         """The best run that costs no more than `most`, or else the cheapest."""
         within = within & (spots.flops <= max(most, spots.flops[within].min()))
         return int(np.flatnonzero(within)[expected[:offered][within].argmin()])
 
-    lead = lowest(basket.affordable(), budget * max(constants.lead_share, 1 / math.sqrt(count)))
-    ceiling = np.inf
-    if spots.flops[lead] > constants.gap * done.flops.max(initial=0):
-        basket.buy(lead, "validate")
-        ceiling = spots.flops[lead] / constants.gap
+    basket.owe(FEWEST_SMALLER + 1 - done.distinct, np.inf)
+    if not (within := basket.affordable()).any():
+        return []
+    lead = lowest(within, budget * max(constants.lead_share, 1 / math.sqrt(count)))
+    leads = expected[lead] < expected[offered:].min(initial=np.inf)
+    if leads:
+        basket.buy(lead)
+        ceiling = spots.flops[lead] / GAP
+        basket.owe(FEWEST_SMALLER - done.take(done.flops <= ceiling).distinct, ceiling)
     if repeats and (within := basket.affordable(1 + repeats)).any():
-        repeated = lowest(within, min(budget * _SEED_SHARE / (1 + repeats), ceiling))
-        for purpose in ("fit", *["repeat"] * repeats):
-            basket.buy(repeated, purpose)
+        basket.buy(lowest(within, budget * _SEED_SHARE / (1 + repeats)), 1 + repeats)
 
-    held = np.bincount([*(run for run, _ in basket.bought), *range(offered, len(expected))], minlength=len(expected))
-    best = min([lead, *range(offered, len(held))], key=lambda run: expected[run])
+    best = lead if leads else offered + int(expected[offered:].argmin())
+    held = np.bincount([*basket.bought, *range(offered, len(expected))], minlength=len(expected))
     uncertainty = Uncertainty(linearised(belief, runs, best, _valley(belief, target, constants), constants), held)
     while (within := basket.affordable()).any():
-        if (smaller := within & (spots.flops <= ceiling)).any():
-            within = smaller
-        elif len(basket.bought) + len(done.flops) >= FEWEST_RUNS:
-            break
         # A run uses up a share of the compute that is left, and one of the places.
         price = spots.flops / basket.left + 1 / basket.slots
         worth = uncertainty.gains[:offered] / price**constants.thrift
         pick = int(np.where(within, worth, -np.inf).argmax())
-        basket.buy(pick, "fit")
+        basket.buy(pick)
         uncertainty.add(pick)
-    if basket.bought[0] == (lead, "validate"):
+    if leads:
         # What is left over goes to the largest run.
-        basket.bought.pop(0)
-        basket.open[lead] = True
-        basket.bought.append((lowest(basket.open, max(basket.left, spots.flops[lead])), "validate"))
+        basket.give_back(lead)
+        basket.buy(lowest(basket.open, max(basket.left, spots.flops[lead])))
     return basket.bought
 
 

@@ -11,7 +11,8 @@ from scaleplan.errors import InputError
 from scaleplan.experiments.design.belief import Belief, Spots
 from scaleplan.experiments.design.brief import Brief
 from scaleplan.experiments.design.candidates import Candidates, allowed
-from scaleplan.experiments.design.choice import choose
+from scaleplan.experiments.design.choice import GAP, choose
+from scaleplan.experiments.design.constants import IN_A_POOL, ON_A_GRID
 from scaleplan.experiments.design.doubts import doubts_of_design, nothing_to_buy
 from scaleplan.experiments.design.naming import Taken, labelled
 from scaleplan.experiments.design.precision import Precision, expected_precision, noise_of, precision_of
@@ -112,8 +113,11 @@ def _chosen(problem: Problem) -> tuple[Candidates, list[str]]:
     if repeats is None:
         has_repeats = belief.done.distinct < len(belief.done.flops)
         repeats = 0 if pool or count < _FEWEST_WITH_REPEATS or has_repeats else _REPEATS
-    bought = choose(belief, candidates.spots, brief.budget, brief.target, count, repeats)
+    bought = choose(belief, candidates.spots, brief.budget, brief.target, count, repeats, IN_A_POOL if pool else ON_A_GRID)
     if not bought:
         raise NothingToBuyError(nothing_to_buy(brief, candidates.spots))
-    bought.sort(key=lambda item: (candidates.spots.flops[item[0]], item[0]))
-    return candidates.take(np.array([run for run, _ in bought])), [purpose for _, purpose in bought]
+    places = np.array(sorted(bought, key=lambda run: (candidates.spots.flops[run], run)))
+    chosen = candidates.take(places)
+    largest = chosen.spots.flops > belief.done.joined(chosen.spots).flops.max() / GAP
+    purposes = np.where(np.diff(places, prepend=-1) == 0, "repeat", np.where(largest, "validate", "fit"))
+    return chosen, purposes.tolist()

@@ -7,6 +7,7 @@ from scaleplan.checks.identification import on_one_diagonal, too_narrow
 from scaleplan.checks.optima import best_log_size
 from scaleplan.experiments.design.belief import LAW, Belief, Spots
 from scaleplan.experiments.design.brief import Brief
+from scaleplan.experiments.design.choice import GAP
 from scaleplan.finding import Finding
 from scaleplan.fitting.methods import fewest_runs
 from scaleplan.fitting.sample import Sample
@@ -61,7 +62,7 @@ def _too_little(belief: Belief, every: Spots) -> list[Finding]:
         return [Finding("split-not-identified", message)]
     if too_narrow(sample):
         return [Finding("narrow-range", f"The runs span too little to show how the curve bends. {_WIDEN}")]
-    smaller = every.take(every.flops <= every.flops.max() / 2)
+    smaller = every.take(every.flops <= every.flops.max() / GAP)
     if len(smaller.flops) < needed or min(len(set(values.tolist())) for values in smaller[:2]) < 3:
         message = f"Too few runs or sizes lie below the largest for `check` to forecast it from them. {_WIDEN}"
         return [Finding("no-backtest", message)]

@@ -26,11 +26,18 @@ def pools(runs, count):
     return [np.random.default_rng(seed).permutation(small)[: round(0.8 * len(small))] for seed in range(count)]
 
 
-def designed(pool, target):
-    """The design for a tenth of the pool's compute, and the runs that it buys. It is not shown their losses."""
+def designed(pool, target, share=0.1, bought=None):
+    """The design for a share of the pool's compute, and the runs that it buys. It is not shown their losses."""
     offered = {"params": pool[:, 0], "tokens": pool[:, 1], "place": np.arange(len(pool))}
-    design = scaleplan.design(budget=compute(pool).sum() / 10, target=target, pool=offered)
+    known = {} if bought is None else {"runs": columns(bought), "all_rows": True, "draws": 0}
+    design = scaleplan.design(budget=share * compute(pool).sum(), target=target, pool=offered, **known)
     return design, pool[design.table["place"].to_numpy()]
+
+
+def in_two_rounds(pool, target):
+    """A fifth of the budget first, and the rest once those losses are known."""
+    first = designed(pool, target, 0.02)[1]
+    return np.vstack([first, designed(pool, target, 0.1 - compute(first).sum() / compute(pool).sum(), first)[1]])
 
 
 def in_order(pool, order):
@@ -55,22 +62,23 @@ def replayed(runs, count):
     hidden = runs[compute(runs) > top / 10]
     for pool in pools(runs, count):
         orders = np.arange(len(pool)), compute(pool).argsort(), np.abs(np.log(pool[:, 1] / pool[:, 0] / 20)).argsort()
-        choices = designed(pool, top)[1], pool, *(in_order(pool, order) for order in orders)
+        choices = designed(pool, top)[1], in_two_rounds(pool, top), pool, *(in_order(pool, order) for order in orders)
         errors.append([error(bought, hidden) for bought in choices])
     errors = np.array(errors)
-    return errors[:, 0].mean(), *np.nanmean(errors[:, 1:], axis=0)
+    return *errors[:, :2].mean(axis=0), *np.nanmean(errors[:, 2:], axis=0)
 
 
 def replay(names=SCORED, count=40):
-    show(f"Error on the hidden runs, %, over {count} pools", "design", *RIVALS)
+    show(f"Error on the hidden runs, %, over {count} pools", "design", "two rounds", *RIVALS)
     tables, means = studies(), []
     for name in names:
         means.append(replayed(tables[name], count))
         show(f"  {name}", *means[-1])
-    own, *rivals = np.exp(np.log(means).mean(axis=0))
-    show("  design / rival, geometric mean", "", *(own / rival for rival in rivals))
+    own, twice, *rivals = np.exp(np.log(means).mean(axis=0))
+    show("  design / rival, geometric mean", "", "", *(own / rival for rival in rivals))
+    show("  two rounds / rival", "", "", *(twice / rival for rival in rivals))
     if names == SCORED:
-        show("  at most", "", 1.2, 0.9, 0.9, 0.9)
+        show("  at most", "", "", 1.2, 0.9, 0.9, 0.9)
 
 
 def others():

@@ -17,6 +17,8 @@ class Constants:
     noise: float = 0.005
     discount: float = 5.0
     """A run's noise is e^(discount x its log loss above the best run)."""
+    starved: float = 3.0
+    """At this many tokens per parameter the noise has doubled: so short a run is mostly warm-up, and obeys no law."""
 
 
 ON_A_GRID = Constants()

@@ -35,6 +35,7 @@ def linearised(belief: Belief, runs: Spots, best: int, target: Spots, constants:
     slopes, quantities = (part[0] for part in chart.linearise(chart.prepare(both.points), point[None]))
     height = np.maximum(slopes[-1] - slopes[-1, best], 0)
     noise = constants.noise * np.exp(np.minimum(constants.discount * height, 30))
+    noise *= 1 + np.square(constants.starved * both.size / both.tokens)
 
     # The loose tilt leaves the split to the runs, which is what a design is there to find.
     surprise = quantities[:-1] * Priors(chart, TUNED, point).usual()[-1].precision

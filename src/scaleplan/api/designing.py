@@ -21,6 +21,7 @@ from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.further import working_size
 from scaleplan.fitting.methods import METHODS, Recipe, TooFewRunsError, fit_runs, flops_rule_of, stated_rule
 from scaleplan.fitting.points import size_input
+from scaleplan.laws.law import Law
 from scaleplan.quantities import Quantity
 from scaleplan.runs.options import Options
 from scaleplan.runs.table import Runs
@@ -92,12 +93,16 @@ def design(
         rule = rule or flops_rule_of(listed, start.recipe)
         candidates, passed_over = candidates_of(listed, rule)
         findings = (*findings, *(found for found in listed.findings if found.severity == "warning"), *passed_over)
-    guess = typical(max(_TYPICAL_SHARE * brief.budget, start.done.flops.max(initial=0)), FlopsRule())
-    fit = replace(
-        start.fit or guess, flops_rule=rule or FlopsRule(), level=given.get("level", (start.fit or guess).level)
-    )
-    made = make_design(Problem(brief, Belief(fit, start.done, start.recipe), candidates), start.taken)
+    belief = _belief(brief, start, rule or FlopsRule())
+    made = make_design(Problem(brief, belief, candidates), start.taken)
     return replace(made, findings=(*findings, *made.findings), sources=(*_paths(runs), *_paths(pool)))
+
+
+def _belief(brief: Brief, start: _Start, rule: FlopsRule) -> Belief:
+    fit = start.fit or typical(max(_TYPICAL_SHARE * brief.budget, start.done.flops.max(initial=0)), rule)
+    belief = Belief(replace(fit, flops_rule=rule, level=start.recipe.level), start.done, start.recipe)
+    _require_size_and_tokens(belief.law)
+    return belief
 
 
 def _from_table(source: Any, options: Mapping[str, Any]) -> _Start:
@@ -120,7 +125,7 @@ def _fit_if_enough(runs: Runs, recipe: Recipe) -> Fit | None:
     if not recipe.prior and not (np.ptp(runs.numbers("params")) and np.ptp(runs.numbers("tokens"))):
         return None
     try:
-        return _of_size_and_tokens(fit_runs(runs, recipe))
+        return fit_runs(runs, recipe)
     except TooFewRunsError:
         return None
 
@@ -129,27 +134,25 @@ def _from_fit(source: Any, options: Mapping[str, Any], for_pool: Mapping[str, An
     """With a fit or with nothing, the reading options can only be meant for a pool."""
     own = {name: value for name, value in options.items() if name not in for_pool or name == "flops_per_param_token"}
     if source is None:
-        if idle := sorted(own.keys() - {field.name for field in fields(Recipe)} | own.keys() & {"prior", "pin"}):
+        if idle := sorted(own.keys() - {field.name for field in fields(Recipe)} | own.keys() & {"prior"}):
             raise InputError(f"Only a table of runs can use {', '.join(idle)}, and none was given.")
         recipe = Recipe(**own)
         rule = None if recipe.flops_per_param_token is None else stated_rule(recipe.flops_per_param_token)
         return _Start(recipe, rule=rule, param_count=recipe.param_count)
-    fit = _of_size_and_tokens(as_fit(source, None, own))
-    recipe = Recipe(seed=own["seed"], method=fit.method if fit.method in METHODS else "bayes", prior=fit.prior)
+    fit = as_fit(source, None, own)
+    _require_size_and_tokens(fit.law)
+    method = fit.method if fit.method in METHODS else "bayes"
+    recipe = Recipe(method=method, seed=own.get("seed", 0), prior=fit.prior, level=fit.level)
     if fit.sample is None:
-        return _Start(recipe, fit, None if fit.flops_rule.origin == "usual" else fit.flops_rule)
+        return _Start(recipe, fit, None if fit.flops_rule.origin == "usual" else fit.flops_rule, findings=fit.findings)
     points, rule = fit.sample.points, fit.flops_rule
     done = runs_of(points[str(size_input(fit.law))], points["tokens"], fit.sample.runs, rule)
     return _Start(recipe, fit, rule, done, Taken(runs=len(done.flops)), param_count=fit.param_count)
 
 
-def _of_size_and_tokens(fit: Fit) -> Fit:
-    if size_input(fit.law) is None or "tokens" not in fit.law.inputs:
-        raise InputError(
-            f"A design varies size and tokens, but this is a law of {' and '.join(fit.law.inputs)}. "
-            "Start from a law of both, or from the runs themselves."
-        )
-    return fit
+def _require_size_and_tokens(law: Law) -> None:
+    if size_input(law) is None or "tokens" not in law.inputs:
+        raise InputError(f"A design varies size and tokens, and the {law.name} law is not of both. Use one that is.")
 
 
 def _usual_budget(brief: Brief, start: _Start) -> float:

@@ -55,7 +55,12 @@ def _grounds(design: Design) -> list[tuple[str, str]]:
     belief = design.problem.belief
     pairs = [("Basis", "How a language model's loss usually falls.")] if belief.is_guess else basis(belief.fit)
     if "validate" in design.table["purpose"]:
-        pairs.append(("Validate", "`check` hides the largest run and forecasts it from the others. Fit them all."))
+        pairs.append(
+            (
+                "Validate",
+                "`check` hides the runs of the largest scale and forecasts them from the rest. Fit all of them.",
+            )
+        )
     if design.after:
         moving = "" if belief.is_guess else " They are drawn around today's forecast, which the runs will move."
         noise = f"{100 * design.noise:.2g}%"

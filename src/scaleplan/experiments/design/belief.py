@@ -1,5 +1,6 @@
 """What is known before the new runs: the runs so far, and a surface that says roughly what others would reach."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,8 +13,10 @@ from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import Recipe
 from scaleplan.fitting.points import resolve_points, size_input
 from scaleplan.fitting.surfaces import Surfaces
-from scaleplan.laws import LAWS
+from scaleplan.laws import LAWS, find_law
+from scaleplan.laws.law import Law
 from scaleplan.laws.traits import Reference, log_sigmoid
+from scaleplan.planning.optimiser import Budget
 
 LAW = LAWS["coupled"]
 USUAL_TOKENS_PER_PARAM = 20.0
@@ -61,15 +64,36 @@ class Belief:
         """A guess has a shape, but its level means nothing."""
         return self.fit.method == "typical"
 
-    def points(self, size: Floats, tokens: Floats) -> Points:
-        """The law's inputs for dense runs that repeat no data."""
-        return resolve_points(
-            self.fit.law, self.fit.flops_rule, {str(size_input(self.fit.law)): size, "tokens": tokens}
-        )[0]
+    @property
+    def law(self) -> Law:
+        """The law that will be fitted."""
+        if self.fit.sample or self.recipe.prior:
+            return self.fit.law
+        return find_law(self.recipe.law or LAW).pinned(self.recipe.pin)
+
+    def points(self, law: Law, size: Floats, tokens: Floats) -> Points:
+        """A law's inputs for dense runs that repeat no data."""
+        return resolve_points(law, self.fit.flops_rule, {str(size_input(law)): size, "tokens": tokens})[0]
 
     def log_loss(self, size: Floats, tokens: Floats) -> Floats:
         """By the law alone, whose slopes stay sensible far from the runs."""
-        return np.asarray(self.fit.centre.law_alone().log_loss(self.points(size, tokens))[0])
+        if least := self.fit.law.settings.get("least_tokens_per_param"):
+            size = np.minimum(size, tokens / least)
+        return np.asarray(self.fit.centre.law_alone().log_loss(self.points(self.fit.law, size, tokens))[0])
+
+    def best_size(self, compute: float) -> float | None:
+        """None where the loss falls all the way to an end of the range."""
+        best = Budget(self.fit, compute).best(self.fit.centre)
+        return None if best.on_edge[0] else float(np.exp(best.place[0]))
+
+    def best_run(self, compute: float, shifts: Sequence[float] = (0.0,)) -> Spots:
+        """The best run of this compute, or those that lie these e-folds of size from it."""
+        size = (self.best_size(compute) or _usual_size(compute, self.fit.flops_rule)) * np.exp(shifts)
+        return Spots(size, compute / self.fit.flops_rule.per_token(size), np.full(len(size), compute))
+
+
+def _usual_size(compute: float, rule: FlopsRule) -> float:
+    return float(np.sqrt(compute / rule.limit / USUAL_TOKENS_PER_PARAM))
 
 
 def usual_traits(slope: float | None = None, balance: float = 0.0) -> Floats:
@@ -82,7 +106,7 @@ def usual_traits(slope: float | None = None, balance: float = 0.0) -> Floats:
 def typical(compute: float, rule: FlopsRule) -> Fit:
     """How language models usually behave around runs of this compute. It is the same at every scale."""
     assert LAW.traits
-    size = np.sqrt(compute / rule.limit / USUAL_TOKENS_PER_PARAM)
+    size = _usual_size(compute, rule)
     at = Reference((float(np.log(size)), float(np.log(size * USUAL_TOKENS_PER_PARAM))), 1.0)
     named = LAW.traits.to_coefficients(dict(zip(LAW.traits.names, usual_traits(), strict=True)), at)
     surface = Surfaces(LAW, np.array([[named[name] for name in LAW.names]]))

@@ -10,6 +10,8 @@ from scaleplan.experiments.design.belief import Belief, Spots
 from scaleplan.experiments.design.brief import Brief
 
 _RATIOS = (5.0, 160.0)
+_CREDIBLE_RATIOS = (3.0, 500.0)
+_MARGIN = 3.0
 _LADDER = np.outer(10.0 ** np.arange(1, 19), [1, 2, 5]).ravel()
 _DEPTH = 3000.0  # runs this much cheaper than the dearest say nothing more about it
 _SAME_SIZE = 0.3  # e-folds within which a size that was already trained replaces a round one
@@ -52,10 +54,7 @@ def among(spots: Spots, others: Spots) -> Bools:
 
 
 def _grid(brief: Brief, belief: Belief) -> Candidates:
-    span = _RATIOS[1] / _RATIOS[0]
-    least, most = brief.min_tokens_per_param, brief.max_tokens_per_param
-    least = least or (_RATIOS[0] if not most or most >= 4 * _RATIOS[0] else most / 4)
-    most = most or (_RATIOS[1] if least <= _RATIOS[1] / 4 else least * np.sqrt(span))
+    least, most = _ratio_range(brief, belief)
     ratios = np.geomspace(least, most, min(round(2 * np.log2(most / least)), 40) + 1)
     sizes = np.array(brief.sizes) if brief.sizes else _ladder(belief.done.size)
     size, ratio = (axis.ravel() for axis in np.meshgrid(sizes, ratios, indexing="ij"))
@@ -66,6 +65,17 @@ def _grid(brief: Brief, belief: Belief) -> Candidates:
     if not brief.sizes and within.any():
         spots = spots.take(spots.flops >= spots.flops[within].max() / _DEPTH)
     return Candidates(spots, pl.DataFrame({**spots.points, "flops": spots.flops}))
+
+
+def _ratio_range(brief: Brief, belief: Belief) -> tuple[float, float]:
+    """Tokens per parameter. An end that is not stated lies well beyond the best ratio, and beyond the other end."""
+    best = belief.best_run(min(brief.budget / 2, brief.target))
+    ratio = float(np.clip(best.tokens[0] / best.size[0], *_CREDIBLE_RATIOS))
+    least, most = brief.min_tokens_per_param, brief.max_tokens_per_param
+    return (
+        least or min(_RATIOS[0], ratio / _MARGIN, (most or np.inf) / _MARGIN),
+        most or max(_RATIOS[1], ratio * _MARGIN, least * _MARGIN),
+    )
 
 
 def _ladder(trained: Floats) -> Floats:

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from scaleplan.arrays import Bools
-from scaleplan.checks.optima import best_log_size
 from scaleplan.experiments.design.basket import Basket
 from scaleplan.experiments.design.belief import Belief, Spots
 from scaleplan.experiments.design.constants import Constants
@@ -47,7 +46,9 @@ def choose(
 
     best = lead if leads else offered + int(expected[offered:].argmin())
     held = np.bincount([*basket.bought, *range(offered, len(expected))], minlength=len(expected))
-    uncertainty = Uncertainty(linearised(belief, runs, best, _valley(belief, target, constants), constants), held)
+    # The mean of these three gives the target's loss, and their differences give its best size.
+    valley = belief.best_run(target, (-constants.spread, 0, constants.spread))
+    uncertainty = Uncertainty(linearised(belief, runs, best, valley, constants), held)
     while (within := basket.affordable()).any():
         # A run uses up a share of the compute that is left, and one of the places.
         price = spots.flops / basket.left + 1 / basket.slots
@@ -60,9 +61,3 @@ def choose(
         basket.give_back(lead)
         basket.buy(lowest(basket.open, max(basket.left, spots.flops[lead])))
     return basket.bought
-
-
-def _valley(belief: Belief, target: float, constants: Constants) -> Spots:
-    """The target's best run and one on either side. Their mean gives the loss, and their difference the best size."""
-    size = np.exp(best_log_size(belief.fit, target) + constants.spread * np.array([-1.0, 0.0, 1.0]))
-    return Spots(size, target / belief.fit.flops_rule.per_token(size), np.full(3, target))

@@ -15,7 +15,7 @@ from scaleplan.experiments.design.choice import GAP, choose
 from scaleplan.experiments.design.constants import IN_A_POOL, ON_A_GRID
 from scaleplan.experiments.design.doubts import doubts_of_design, nothing_to_buy
 from scaleplan.experiments.design.naming import Taken, labelled
-from scaleplan.experiments.design.precision import Precision, expected_precision, noise_of, precision_of
+from scaleplan.experiments.design.precision import REHEARSALS, Precision, expected_precision, noise_of, precision_of
 from scaleplan.files import PathLike
 from scaleplan.finding import Finding
 from scaleplan.result import Result
@@ -27,6 +27,7 @@ _RUNS_OF_A_POOL = 64
 _REPEATS = 2
 _FEWEST_WITH_REPEATS = 12
 _LARGER = (3, 10)
+_STEADY_TABLE = 100  # with more real rows than this, rehearsals are slow and differ less
 
 
 class NothingToBuyError(InputError):
@@ -78,12 +79,13 @@ class Design(Result):
     @cached_property
     def larger(self) -> tuple[Precision, ...]:
         """The same for 3 and 10 times the budget, as far as the limits let that be spent."""
-        found, spent = [], self.flops
+        belief, found, spent = self.problem.belief, [], self.flops
+        rehearsals = 1 if belief.fit.runs_used > _STEADY_TABLE else REHEARSALS
         for times in _LARGER:
             brief = replace(self.problem.brief, budget=times * self.budget)
             spots = _chosen(self.problem._replace(brief=brief))[0].spots
             if spots.flops.sum() > 1.2 * spent:
-                found.append(expected_precision(self.problem.belief, spots, self.target, self.noise))
+                found.append(expected_precision(belief, spots, self.target, self.noise, rehearsals))
                 spent = spots.flops.sum()
         return tuple(filter(None, found))
 
@@ -113,7 +115,9 @@ def _chosen(problem: Problem) -> tuple[Candidates, list[str]]:
     if repeats is None:
         has_repeats = belief.done.distinct < len(belief.done.flops)
         repeats = 0 if pool or count < _FEWEST_WITH_REPEATS or has_repeats else _REPEATS
-    bought = choose(belief, candidates.spots, brief.budget, brief.target, count, repeats, IN_A_POOL if pool else ON_A_GRID)
+    bought = choose(
+        belief, candidates.spots, brief.budget, brief.target, count, repeats, IN_A_POOL if pool else ON_A_GRID
+    )
     if not bought:
         raise NothingToBuyError(nothing_to_buy(brief, candidates.spots))
     places = np.array(sorted(bought, key=lambda run: (candidates.spots.flops[run], run)))

@@ -4,8 +4,7 @@ import numpy as np
 
 from scaleplan.checks.doubts import too_far
 from scaleplan.checks.identification import on_one_diagonal, too_narrow
-from scaleplan.checks.optima import best_log_size
-from scaleplan.experiments.design.belief import LAW, Belief, Spots
+from scaleplan.experiments.design.belief import USUAL_TOKENS_PER_PARAM, Belief, Spots
 from scaleplan.experiments.design.brief import Brief
 from scaleplan.experiments.design.choice import GAP
 from scaleplan.finding import Finding
@@ -21,8 +20,10 @@ def doubts_of_design(brief: Brief, belief: Belief, new: Spots) -> list[Finding]:
     every = belief.done.joined(new)
     return [
         *_swapped(brief),
+        *_no_best_size(brief, belief),
         *_too_little(belief, every),
         *too_far(brief.target / every.flops.max()),
+        *_unrepeated(brief, new),
         *_unspent(brief, new),
         *_beyond_the_data(brief, belief),
     ]
@@ -47,9 +48,19 @@ def _swapped(brief: Brief) -> list[Finding]:
     return [Finding("budget-above-target", message)]
 
 
+def _no_best_size(brief: Brief, belief: Belief) -> list[Finding]:
+    if belief.best_size(brief.target):
+        return []
+    message = (
+        f"The law from {belief.fit.source} has no best size at the target, so the design aims at "
+        f"{USUAL_TOKENS_PER_PARAM:g} tokens per parameter. Do not rely on the expected intervals."
+    )
+    return [Finding("no-best-size", message)]
+
+
 def _too_little(belief: Belief, every: Spots) -> list[Finding]:
     """The tests that `fit` and `check` will apply, as far as they need no losses."""
-    needed = fewest_runs(belief.fit.law if belief.fit.sample else LAW, belief.recipe)
+    needed = fewest_runs(belief.law, belief.recipe)
     if len(every.flops) < needed or every.distinct < needed - 1:
         message = f"That makes {every.distinct} different runs in all, and a fit needs {needed}. {_WIDEN}"
         return [Finding("too-few-runs", message)]
@@ -69,6 +80,14 @@ def _too_little(belief: Belief, every: Spots) -> list[Finding]:
     return []
 
 
+def _unrepeated(brief: Brief, new: Spots) -> list[Finding]:
+    if not brief.repeats or new.distinct < len(new.flops):
+        return []
+    return [
+        Finding("no-repeats", "There is no room for the repeats that were asked for. Raise the budget or the count.")
+    ]
+
+
 def _unspent(brief: Brief, new: Spots) -> list[Finding]:
     if (share := new.flops.sum() / brief.budget) >= _WELL_SPENT:
         return []
@@ -80,10 +99,7 @@ def _unspent(brief: Brief, new: Spots) -> list[Finding]:
 
 
 def _beyond_the_data(brief: Brief, belief: Belief) -> list[Finding]:
-    if not brief.unique_tokens:
-        return []
-    tokens = brief.target / float(belief.fit.flops_rule.per_token(np.exp(best_log_size(belief.fit, brief.target))))
-    if tokens <= brief.unique_tokens:
+    if not brief.unique_tokens or (tokens := belief.best_run(brief.target).tokens[0]) <= brief.unique_tokens:
         return []
     message = (
         f"The target would like about {format_quantity(tokens, 2)} tokens, more than the data holds. These runs "

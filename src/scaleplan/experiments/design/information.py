@@ -65,7 +65,6 @@ class Uncertainty:
         had = self._runs[held > 0]
         covariance = np.linalg.inv(np.eye(had.shape[1]) + had.T * held[held > 0] @ had)
         self._reach = self._runs @ covariance
-        self.variance = float(np.vecdot(self._target @ covariance, self._target).sum())
 
     @property
     def gains(self) -> Floats:
@@ -76,5 +75,4 @@ class Uncertainty:
     def add(self, run: int) -> None:
         reach = self._reach[run].copy()
         surprise = 1 + reach @ self._runs[run]
-        self.variance -= float(np.square(self._target @ reach).sum() / surprise)
         self._reach -= np.outer(self._runs @ reach / surprise, reach)

@@ -10,14 +10,14 @@ import numpy as np
 
 from scaleplan.arrays import Floats
 from scaleplan.estimate import Estimate, summarise
-from scaleplan.experiments.design.belief import LAW, Belief, Spots
+from scaleplan.experiments.design.belief import Belief, Spots
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import fit_sample, is_enough
 from scaleplan.fitting.sample import Sample
 from scaleplan.planning.optimiser import Budget
 
 USUAL_NOISE = 0.005
-_REHEARSALS = 3
+REHEARSALS = 3
 _DRAWS = 600
 _MOST_ROWS = 3000
 
@@ -51,23 +51,23 @@ def precision_of(fit: Fit, target: float) -> Precision | None:
     return Precision(0, 0.0, _half_width(loss), float(np.exp(_half_width(params))), loss, params)
 
 
-def expected_precision(belief: Belief, new: Spots, target: float, noise: float) -> Precision | None:
+def expected_precision(
+    belief: Belief, new: Spots, target: float, noise: float, rehearsals: int = REHEARSALS
+) -> Precision | None:
     """The median of a few rehearsals, or None if there would still be too few runs to fit."""
-    fit, recipe = belief.fit, replace(belief.recipe, draws=_DRAWS)
-    law = fit.law if fit.sample else recipe.prior.law if recipe.prior else LAW
+    fit, law, recipe = belief.fit, belief.law, replace(belief.recipe, draws=_DRAWS)
     random, found = np.random.default_rng(recipe.seed), []
-    for rehearsal in range(_REHEARSALS):
+    for rehearsal in range(rehearsals):
         sample = _rehearsed(belief, new, rehearsal, noise, random)
-        sample = replace(sample, points={name: sample.points[name] for name in law.inputs})
         if not is_enough(sample, law, recipe):
             return None
         refitted = precision_of(fit.refitted(fit_sample(sample, law, recipe), sample), target)
         assert refitted
         found.append((refitted.loss_margin, np.log(refitted.size_factor)))
-    margin, log_factor = np.sort(found, axis=0)[_REHEARSALS // 2].tolist()
-    best = Budget(fit, target).best(fit.centre)
-    loss = None if belief.is_guess else _around(best.value[0], margin)
-    size = _around(best.place[0], log_factor)
+    margin, log_factor = np.sort(found, axis=0)[rehearsals // 2].tolist()
+    best = belief.best_run(target)
+    forecast = fit.expected(belief.points(fit.law, best.size, best.tokens))[0]
+    loss, size = None if belief.is_guess else _around(forecast, margin), _around(best.size[0], log_factor)
     return Precision(len(new.flops), float(new.flops.sum()), margin, float(np.exp(log_factor)), loss, size)
 
 
@@ -80,11 +80,11 @@ def _rehearsed(belief: Belief, new: Spots, rehearsal: int, noise: float, random:
     """The runs that were fitted, with simulated ones after them. Runs too few to fit are simulated too."""
     fit = belief.fit
     spots = new if fit.sample else belief.done.joined(new)
-    points, count = belief.points(spots.size, spots.tokens), len(spots.size)
-    surface = fit.draws.log_loss(points)[rehearsal] if fit.draws else fit.centre.log_loss(points)[0]
+    points, count = belief.points(belief.law, spots.size, spots.tokens), len(spots.size)
+    surface = fit.draws.log_loss(points)[rehearsal] if fit.draws else belief.log_loss(spots.size, spots.tokens)
     loss = np.exp(surface + noise * random.permutation(_even_normals(count)))
     if fit.sample is None:
-        return Sample({**spots.points, **points}, loss, np.arange(count), np.arange(count))
+        return Sample(points, loss, np.arange(count), np.arange(count))
     real = fit.sample.thinned(_MOST_ROWS)
     return Sample(
         {name: np.append(values, points[name]) for name, values in real.points.items()},
@@ -104,5 +104,5 @@ def _half_width(estimate: Estimate[float]) -> float:
     return float(np.log(estimate.high / estimate.low) / 2)
 
 
-def _around(log_value: float, half_width: float) -> Estimate[float]:
-    return Estimate(*np.exp(log_value + half_width * np.array([0, -1, 1])).tolist())
+def _around(value: float, half_width: float) -> Estimate[float]:
+    return Estimate(*(value * np.exp([0, -half_width, half_width])).tolist())

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from scaleplan.checks.optima import best_log_size
 from scaleplan.errors import InputError
 from scaleplan.experiments.design.design import Design
 from scaleplan.quantities import format_times
@@ -20,8 +19,7 @@ _PURPOSES = {
 
 def runs(design: Design) -> Chart:
     belief = design.problem.belief
-    size = np.exp(best_log_size(belief.fit, design.target))
-    target = {"params": size, "tokens": design.target / belief.fit.flops_rule.per_token(size), "flops": design.target}
+    target = {**belief.best_run(design.target).points, "flops": design.target}
     done = belief.done.take(np.argsort(-belief.done.flops)[:_MOST_DONE])
     layers = [dots("Runs so far", {**done.points, "flops": done.flops}, opacity=0.5)] if len(done.flops) else []
     for purpose, (name, hue, area) in _PURPOSES.items():

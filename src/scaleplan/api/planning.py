@@ -116,7 +116,7 @@ def _with_tasks(
     source: Any, coefficients: Mapping[str, Quantity] | None, question: Question, given: Mapping[str, Any]
 ) -> tuple[dict[str, Fit], Question, list[Finding]]:
     """Tasks are linked to the plan's own loss, or to the first of several."""
-    from scaleplan.forecasts.tasks.columns import accuracy_columns, chosen_columns
+    from scaleplan.forecasts.tasks.columns import chosen_columns
     from scaleplan.forecasts.tasks.doubts import doubts_of_tasks
     from scaleplan.forecasts.tasks.fitting import fit_tasks
 
@@ -129,13 +129,14 @@ def _with_tasks(
     else:
         runs, recipe = runs_and_recipe(source, given)
         fits, lead = {"loss": audited_fit(runs, recipe)}, "loss"
+    chosen = question.tasks != ("all",)
     targets = {runs.sheet.require(name): share for name, share in (question.target_accuracy or {}).items()}
     shown = chosen_columns(runs, question.tasks) if question.tasks else []
     laws = fit_tasks(runs, [*targets, *shown], recipe, fit=fits[lead])
     question = question.changed(
         **{name: named for name, named in (("target_accuracy", targets), ("tasks", tuple(shown))) if named}
     )
-    return fits, question._replace(laws=laws), doubts_of_tasks(laws, len(accuracy_columns(runs)))
+    return fits, question._replace(laws=laws), doubts_of_tasks(laws, runs, chosen=chosen)
 
 
 def _refuse_unknown(keywords: Mapping[str, Any]) -> None:

@@ -13,7 +13,6 @@ from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.points import resolve_points, size_input
 from scaleplan.fitting.reach import beyond_runs
-from scaleplan.forecasts.tasks.columns import accuracy_columns
 from scaleplan.forecasts.tasks.doubts import doubts_of_tasks
 from scaleplan.forecasts.tasks.fitting import fit_tasks
 from scaleplan.forecasts.tasks.law import LogLoss, at_points, mean_accuracy
@@ -73,7 +72,7 @@ def tasks(
     points = resolve_points(fit.law, fit.flops_rule, point | further)[0]
     run = {name: float(values[0]) for name, values in points.items()}
     log_loss, borrowed = _with_repeats(fit, run, unique, further) if unique else (at_points(points), [])
-    doubts = doubts_of_tasks(laws, len(accuracy_columns(runs)))
+    doubts = doubts_of_tasks(laws, runs, chosen=metric not in (None, "all", ["all"]))
     return Tasks(
         at=point | run | ({"unique_tokens": unique} if unique else {}),
         accuracy=mean_accuracy(list(laws.values()), log_loss),

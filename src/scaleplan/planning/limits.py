@@ -73,12 +73,13 @@ def near_best(answer: Answer, figure: str) -> tuple[float, float]:
     """The sizes that do as well as the best would with the tolerated share of its cost thrown away."""
     optimiser, spent = answer.optimiser, np.array([[answer.cost(figure)]])
     thrifty = optimiser.region.capped(figure, spent * (1 - TOLERATED_WASTE))
-    allowed = minimise(thrifty, optimiser.centre, near=answer.found.size).score[0, 0]
+    merit = optimiser.judge if optimiser.hedges else optimiser.centre
+    allowed = minimise(thrifty, merit, near=answer.found.size).score[0, 0]
     region = optimiser.region.capped(figure, spent)
 
     def good_enough(grid: Floats) -> Bools:
         size = np.exp(grid)
-        return np.asarray(optimiser.centre(size, region.tokens(size))[0] <= allowed)
+        return np.asarray(merit(size, region.tokens(size))[0] <= allowed)
 
     ends = farthest(good_enough, np.log(answer.run[0]).repeat(2), np.concatenate(region.span[:2]), rounds=3, points=65)
     smallest, largest = (region.size(ends) * region.family.expansion).tolist()

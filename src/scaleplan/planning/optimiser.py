@@ -120,6 +120,21 @@ def cheapest(region: Region, objective: Objective, figure: str, judge: Objective
     return Found(size, tokens, np.where(reached, np.log(region.cost(figure, size, tokens)), np.inf))
 
 
+def resized(region: Region, figure: str, judge: Objective, target: float, found: Found) -> Found:
+    """A cheaper way to `target`: by turns, the best size by `judge` at this cost, and the fewest tokens there."""
+    for _ in range(2):
+        size, tokens, _score = (part[0] for part in spend_up_to(region, judge, figure, found.score, _COARSE))
+
+        def reaches(grid: Floats, size: Floats = size) -> Bools:
+            return np.asarray(judge(size, np.exp(grid))[0] <= target - 1e-13)
+
+        fewest = np.log(region.least_tokens(size[0]))
+        tokens = np.exp(farthest(reaches, np.log(tokens[0]), fewest, rounds=6, points=13))[None]
+        if reaches(np.log(tokens)).all() and (score := np.log(region.cost(figure, size, tokens))) < found.score:
+            found = Found(size, tokens, score)
+    return found
+
+
 def each_optimum(region: Region, draws: Objective, figure: str, near: Found, target: Floats | None = None) -> Found:
     """Each draw's own cheapest way to its `target`, or without one its lowest point, at a cost `near` the plan's."""
     ceilings = _log_costs(region, figure, near)[1] + _WINDOW[:, None]
@@ -152,6 +167,8 @@ class Optimiser:
         self.centre, self.draws = partial(self.objective, "centre"), partial(self.objective, "draws")
         # At one size, the fewest tokens are the cheapest by any measure.
         self.cost = "compute" if question.params else question.cost
+        # To meet several targets at once with some chance, the size must favour the tasks that are less sure.
+        self.hedges = bool(question.probability) and len(question.target_accuracy or ()) > 1
 
     def objective(self, part: Part, size: Floats, tokens: Floats) -> Floats:
         if self.question.target_accuracy:
@@ -171,9 +188,12 @@ class Optimiser:
         return runs[[int(np.ceil(chance * len(runs) - 1e-9)) - 1]]
 
     def solve(self, near: Floats | None = None) -> Found:
-        if self.question.has_target:
-            return self._priced(cheapest(self.region, self.centre, self.cost, self.judge, self.question.threshold))
-        return minimise(self.region, self.centre, near)
+        if not self.question.has_target:
+            return minimise(self.region, self.centre, near)
+        found = cheapest(self.region, self.centre, self.cost, self.judge, self.question.threshold)
+        if self.hedges and np.isfinite(found.score[0, 0]):
+            found = resized(self.region, self.cost, self.judge, self.question.threshold, found)
+        return self._priced(found)
 
     def solve_draws(self, near: Found) -> Found:
         if self.question.has_target:

@@ -51,9 +51,10 @@ def forecast_cells(accuracy: Estimate[float], forecastable: bool = True) -> tupl
 
 
 def _title(result: Tasks) -> str:
-    run = " and ".join(
+    *others, last = (
         f"{format_quantity(value)} {_UNITS.get(name, name.replace('_', ' '))}" for name, value in result.at.items()
     )
+    run = f"{', '.join(others)} and {last}" if others else last
     subject = next(iter(result.tasks)) if len(result.tasks) == 1 else f"The mean of {len(result.tasks)} tasks"
     if not any(task.forecastable for task in result.tasks.values()):
         return f"{subject} is not forecastable at {run}"

@@ -7,6 +7,7 @@ import numpy as np
 from scaleplan.arrays import Bools, Floats
 from scaleplan.errors import InputError
 from scaleplan.finding import Finding, cite_rows
+from scaleplan.forecasts.tasks.evidence import FEWEST_ROWS
 from scaleplan.runs import cells, headers
 from scaleplan.runs.naming import STANDARD
 from scaleplan.runs.table import Runs
@@ -46,20 +47,34 @@ def accuracy_columns(runs: Runs) -> list[str]:
 
 def chosen_columns(runs: Runs, metrics: str | Sequence[str] | None) -> list[str]:
     """The columns that `metrics` names: a list, or text with commas. None and `all` stand for every accuracy."""
-    names = [metrics] if isinstance(metrics, str) else list(metrics or ["all"])
+    names = [metrics] if isinstance(metrics, str) else ["all"] if metrics is None else list(metrics)
+    if not names:
+        raise InputError("metric names no column. Name one, or leave it out to forecast every accuracy.")
     if names == ["all"] and "all" not in runs:
         if not (found := accuracy_columns(runs)):
             raise InputError(
                 f"No column of {runs.source} is named like an accuracy, as acc_mmlu is. Name one with --metric. "
                 f"{runs.sheet.inventory()}"
             )
-        return found
+        return [column for column in found if _scored(runs, column) >= FEWEST_ROWS] or found
     # A header may hold a comma itself, as lm-evaluation-harness's `acc,none` does.
     names = [part.strip() for name in map(str, names) for part in ([name] if name in runs else name.split(","))]
     columns = list(dict.fromkeys(runs.sheet.require(name) for name in names))
     if wrong := [column for column in columns if column in STANDARD or headers.is_loss(column)]:
         raise InputError(f"{wrong[0]} is not an accuracy. To forecast a loss, use `predict --column loss=HEADER`.")
     return columns
+
+
+def _scored(runs: Runs, column: str) -> int:
+    return int(np.isfinite(runs.numbers(column)).sum())
+
+
+def passed_over(runs: Runs) -> list[Finding]:
+    """The accuracies that too few runs have for any forecast."""
+    if not (sparse := [column for column in accuracy_columns(runs) if _scored(runs, column) < FEWEST_ROWS]):
+        return []
+    message = f"Fewer than {FEWEST_ROWS} runs have a score for {', '.join(sparse)}, which is too few to forecast."
+    return [Finding("too-few-scores", message, severity="note")]
 
 
 def read_accuracies(runs: Runs, columns: Sequence[str]) -> dict[str, tuple[Floats, list[Finding]]]:

@@ -18,6 +18,8 @@ PACE = 0.2
 """Beyond the runs a task moves along its link faster or slower than expected, by this spread of the logarithm."""
 DRIFT = 0.3
 """It also leaves the link, by this many of a single answer's standard deviations per unit of log loss."""
+DRIFT_REACH = 0.4
+"""The drift stops growing here, or a larger run would at last become less sure of any target than a smaller one."""
 SHARED = 0.5
 """The share of the variance of those two errors that all the tasks of one model have in common."""
 RISE, FALL = 1.3, 0.7

@@ -4,8 +4,10 @@ import math
 from collections.abc import Mapping
 
 from scaleplan.finding import Finding, cite_rows
+from scaleplan.forecasts.tasks.columns import accuracy_columns, passed_over
 from scaleplan.forecasts.tasks.law import TaskLaw
 from scaleplan.forecasts.tasks.validation import has_failed
+from scaleplan.runs.table import Runs
 
 _MANY = 5
 _BY_LUCK = 0.01
@@ -62,12 +64,13 @@ def _doubts_of_choice(laws: Mapping[str, TaskLaw], offered: int) -> list[Finding
 
 def _chance_of_rise(law: TaskLaw) -> float:
     """Student's tail, by Wallace's normal approximation: the noise comes from few runs, and is uncertain itself."""
+    sureness = max(route.seen.slope[1] for route in law.routes)
     freedom = 2 * (len(law.seen) - 2) / 3  # neighbouring differences overlap
-    normal = (8 * freedom + 1) / (8 * freedom + 3) * math.sqrt(freedom * math.log1p(law.seen.slope[1] ** 2 / freedom))
+    normal = (8 * freedom + 1) / (8 * freedom + 3) * math.sqrt(freedom * math.log1p(sureness**2 / freedom))
     return math.erfc(normal / math.sqrt(2)) / 2
 
 
-def doubts_of_tasks(laws: Mapping[str, TaskLaw], offered: int) -> list[Finding]:
-    """Of tasks chosen among `offered`. What several of them say alike stands once."""
+def doubts_of_tasks(laws: Mapping[str, TaskLaw], runs: Runs, *, chosen: bool) -> list[Finding]:
+    """Of the tasks that were `chosen` by name, or else of all. What several of them say alike stands once."""
     own = dict.fromkeys(finding for law in laws.values() for finding in law.findings)
-    return [*own, *_doubts_of_choice(laws, offered)]
+    return [*own, *(_doubts_of_choice(laws, len(accuracy_columns(runs))) if chosen else passed_over(runs))]

@@ -61,12 +61,10 @@ def fit_tasks(
                 f"{FEWEST_ROWS}. Evaluate more runs, or name the other tasks."
             )
         sources[name] = [("loss", fit, seen)]
-        column = own_columns.get(name, columns.own_loss_column(runs, name))
-        if column and seen.trend == "rising":
-            own = _through_own_loss(runs, runs.sheet.require(column), in_order, fit, recipe)
-            if own and own[2].trend == "rising":
+        if column := own_columns.get(name, columns.own_loss_column(runs, name)):
+            if own := _through_own_loss(runs, runs.sheet.require(column), in_order, fit, recipe):
                 sources[name].append(own)
-            else:
+            elif seen.trend == "rising":
                 message = f"{column} is too sparse or too erratic to forecast {name} by, so the general loss serves."
                 findings.append(Finding("task-loss-unused", message, severity="note"))
     links = iter(fit_links([seen for name in names for _, _, seen in sources[name]]))
@@ -94,5 +92,8 @@ def _through_own_loss(runs: Runs, column: str, in_order: Evidence, fit: Fit, rec
     (of_general, together), (_, of_own) = np.cov(np.log([general.loss[known], sample.loss]))
     if together <= _LEAST_AGREEMENT * np.sqrt(of_general * of_own):
         return None
-    own = fit.refitted(fit_sample(sample, law, recipe), sample, prior=None, columns={**fit.columns, "loss": column})
-    return column, own, in_order.against(loss, float(np.sqrt(of_general / of_own)))
+    seen = in_order.against(loss, float(np.sqrt(of_general / of_own)))
+    if seen.trend != "rising":
+        return None
+    named = {**fit.columns, "loss": column}
+    return column, fit.refitted(fit_sample(sample, law, recipe), sample, prior=None, columns=named), seen

@@ -65,7 +65,7 @@ class TaskLaw:
 
     @property
     def forecastable(self) -> bool:
-        return isinstance(self.routes[0].link, Curves)
+        return any(isinstance(route.link, Curves) for route in self.routes)
 
     @property
     def untrained(self) -> float:
@@ -74,8 +74,9 @@ class TaskLaw:
 
     @cached_property
     def shares(self) -> Floats:
-        """A route counts by how closely accuracy follows its loss."""
+        """A route counts by how closely accuracy follows its loss, and not at all if only another shows a rise."""
         precision = np.array([route.link.scatter for route in self.routes]) ** -2.0
+        precision *= [isinstance(route.link, Curves) == self.forecastable for route in self.routes]
         return np.asarray(precision / precision.sum())
 
     @cached_property

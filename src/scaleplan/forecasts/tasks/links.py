@@ -8,7 +8,7 @@ import numpy as np
 
 from scaleplan.arrays import Floats, Ints
 from scaleplan.estimate import Estimate, summarise
-from scaleplan.forecasts.tasks.constants import CEILINGS, DRIFT, FALL, PACE, RISE, SHARED
+from scaleplan.forecasts.tasks.constants import CEILINGS, DRIFT, DRIFT_REACH, FALL, PACE, RISE, SHARED
 
 
 def logistic(z: Floats) -> Floats:
@@ -87,7 +87,8 @@ class Curves:
         drawn[:, 2:] = self.modes[which, 2:]
         beyond = np.maximum(progress, 0)
         accuracy = _along(SHAPE_OF_CURVE[which], drawn, progress + beyond * np.expm1(PACE * luck.pace))
-        return np.asarray(accuracy + self.shift + DRIFT * luck.drift * beyond * np.sqrt(np.abs(accuracy - accuracy**2)))
+        drift = DRIFT * luck.drift * np.minimum(beyond, DRIFT_REACH) * np.sqrt(np.abs(accuracy - accuracy**2))
+        return np.asarray(accuracy + self.shift + drift)
 
     def ends(self, luck: Luck | None, level: float) -> list[Estimate[float]]:
         """The chance level and the ceiling."""

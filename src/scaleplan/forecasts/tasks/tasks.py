@@ -65,7 +65,7 @@ def forecast_task(law: TaskLaw, log_loss: LogLoss) -> Task:
     return Task(
         accuracy=mean_accuracy([law], log_loss),
         forecastable=law.forecastable,
-        trend=law.seen.trend,
+        trend="rising" if law.forecastable else law.seen.trend,
         best_run=float(law.seen.accuracy[0]),
         chance=chance,
         ceiling=ceiling,

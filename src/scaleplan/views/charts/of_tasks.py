@@ -45,7 +45,10 @@ def against_scale(
         rows, accuracy = law.seen.rows[kept], law.seen.accuracy[kept]
         runs = {"row": rows, axis.field: [scale_of_row[row] for row in rows.tolist()], "accuracy": accuracy}
         curve = mean_accuracy([law], at_points(path), (len(along),))
-        layers += [*_curve(name, law, {axis.field: along}, curve, hue, dash), dots(name, runs, hue, size=24)]
+        layers += [
+            *_curve(name, law.forecastable, {axis.field: along}, curve, hue, dash),
+            dots(name, runs, hue, size=24),
+        ]
         layers += _forecast(name, law, {axis.field: goal}, forecasts[name], hue)
     return Chart(
         "Accuracy against scale" + _omitted(laws),
@@ -69,7 +72,10 @@ def links(result: Tasks) -> Chart:
             drawn = np.clip(link.draws(progress, law.luck) + link.scatter * law.luck.noise, 0, 1)
         curve = summarise(link.centre(progress)[0], drawn, result.level)
         runs = {"row": seen.rows[kept], "loss": loss[kept], "accuracy": seen.accuracy[kept]}
-        layers += [*_curve(name, law, {"loss": grid}, curve, hue, dash), dots(name, runs, hue, size=24)]
+        layers += [
+            *_curve(name, seen.trend == "rising", {"loss": grid}, curve, hue, dash),
+            dots(name, runs, hue, size=24),
+        ]
     edge = {"loss": result.loss.value}
     return Chart(
         "Accuracy against loss" + _omitted(result.laws),
@@ -130,9 +136,9 @@ def task_frontier(plan: "Plan") -> Chart:
 
 
 def _curve(
-    name: str, law: TaskLaw, x: Mapping[str, Floats], curve: Estimate[Floats], hue: str, dash: list[int]
+    name: str, rises: bool, x: Mapping[str, Floats], curve: Estimate[Floats], hue: str, dash: list[int]
 ) -> list[Layer]:
-    layers = [line(name, {**x, "accuracy": curve.value}, hue, strokeDash=dash)] * law.forecastable
+    layers = [line(name, {**x, "accuracy": curve.value}, hue, strokeDash=dash)] * rises
     if curve.low is None:
         return layers
     return [band(f"Interval of {name}", {**x, "low": curve.low, "high": curve.high}, hue), *layers]

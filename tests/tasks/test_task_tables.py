@@ -73,6 +73,11 @@ def test_blank_cells_are_named_and_passed_over():
     }
 
 
+def test_an_empty_column_is_named_and_left_out_of_the_mean():
+    result = scaleplan.tasks(TABLE.with_columns(acc_new=pl.lit(None, pl.String)), **RUN)
+    assert (list(result.tasks), [finding.code for finding in result.findings]) == (["acc_quiz"], ["too-few-scores"])
+
+
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [

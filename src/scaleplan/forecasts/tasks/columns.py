@@ -42,7 +42,8 @@ def accuracy_columns(runs: Runs) -> list[str]:
         return (bool(words & _ACCURACY) or usual_chance(column) is not None) and not words & (_BESIDE | _ERROR)
 
     others = (column for column in runs.table.columns if column not in STANDARD and not headers.is_loss(column))
-    return [column for column in others if named(column) and cells.looks_numeric(runs.table[column])]
+    found = (runs.table[column] for column in others if named(column))
+    return [column.name for column in found if cells.looks_numeric(column) or cells.blank(column).all()]
 
 
 def chosen_columns(runs: Runs, metrics: str | Sequence[str] | None) -> list[str]:
@@ -80,7 +81,9 @@ def passed_over(runs: Runs) -> list[Finding]:
 def read_accuracies(runs: Runs, columns: Sequence[str]) -> dict[str, tuple[Floats, list[Finding]]]:
     """Each as shares from 0 to 1 with NaN for blanks, and what was assumed of it."""
     numeric = [runs.table[column] for column in accuracy_columns(runs) if runs.table[column].dtype.is_numeric()]
-    in_percent = 2 * sum((column.drop_nans() > 1).any() for column in numeric) > len(numeric)
+    in_percent = 2 * sum((column.drop_nans() > 1).any() for column in numeric) > sum(
+        column.count() > 0 for column in numeric
+    )
     return {column: _read(runs, column, in_percent) for column in columns}
 
 

@@ -120,9 +120,10 @@ def _with_tasks(
     from scaleplan.forecasts.tasks.doubts import doubts_of_tasks
     from scaleplan.forecasts.tasks.fitting import fit_tasks
 
-    if coefficients or is_fit(source) or _are_fits(source):
+    absent = isinstance(source, list | None) and not source
+    if absent or coefficients or is_fit(source) or _are_fits(source):
         option = "target_accuracy" if question.target_accuracy else "tasks"
-        raise InputError(f"{option} names columns of accuracies, so it needs the table of runs, and this is a fit.")
+        raise InputError(f"{option} names columns of accuracies, so it needs the table of runs. A fit has none.")
     if question.losses:
         fits, lead = _fits(source, None, question, given)[0], next(filter(question.losses.get, question.losses))
         runs, recipe = runs_and_recipe(source, {**given, "column": {**given.get("column", {}), "loss": lead}})

@@ -117,10 +117,11 @@ def intervals():
         "from nothing; Hoffmann's law": (chinchilla, {"budget": 1e20}),
         "from Hoffmann's law, as a preset": (chinchilla, {"budget": 1e20, "runs": chinchilla}),
         "12 runs for 1e21": (busbridge, {"budget": 1e21, "count": 12}),
+        "10K to 1M parameters": (busbridge, {"budget": 1e13, "target": 1e14, "sizes": "10K,30K,100K,300K,1M"}),
         "3 more after 35": (busbridge, {"count": 3, "runs": columns(ladder)}),
     }
     for label, (truth, question) in questions.items():
-        design = scaleplan.design(target=1e23, **question)
+        design = scaleplan.design(**{"target": 1e23, **question})
         compare(f"simulated: {label}", stated(design), simulated_widths(design, truth, ladder if design.now else None))
     for name in ("gemstones", "gadre rpj", "porian rw", "olmo", *SCORED):
         runs = studies()[name]

@@ -103,10 +103,15 @@ def test_after_one_diagonal_the_next_runs_leave_it():
     ladder = grid(ratios=(20,))
     assert "split-not-identified" in codes(scaleplan.fit(ladder, draws=0))
     design = scaleplan.design(runs=ladder, target=1e23, count=3)
-    assert design.table.height == 3
+    assert (design.table.height, codes(design, "warning")) == (3, [])
     assert design.budget == pytest.approx((6 * ladder["params"] * ladder["tokens"]).sum())
     together = pl.concat([pl.DataFrame(ladder), trained(design).select(*ladder)], how="vertical_relaxed")
     assert "split-not-identified" not in codes(scaleplan.fit(together, draws=0))
+
+
+def test_a_doubt_that_no_design_cures_is_passed_on():
+    rising = {**grid(), "loss": 10 / grid()["loss"]}
+    assert "no-improvement" in codes(scaleplan.design(runs=rising, all_rows=True, draws=0, target=1e23), "warning")
 
 
 def test_a_law_that_wants_much_data_widens_the_range():

@@ -46,6 +46,7 @@ def test_a_pools_columns_are_carried_under_their_own_headers(tmp_path):
     table = design.table
     assert table["learning_rate"].to_list() == pytest.approx((1e5 / table["params"]).to_list())
     assert table["width"].to_list() == (table["params"] // 1e5).to_list()
+    assert table["width"].dtype == pl.Int64
     assert table["model"].to_list() == [f"=m{size}" for size in table["params"]]
     assert table["purpose"].to_list().count("repeat") == 1
     assert table["run"].n_unique() == table["seed"].n_unique() == table.height

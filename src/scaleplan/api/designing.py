@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scaleplan.api.sources import as_fit, example_path, is_fit, runs_and_recipe
+from scaleplan.api.sources import as_fit, audited_fit, example_path, is_fit, runs_and_recipe
 from scaleplan.costs.counting import agreed_count
 from scaleplan.costs.flops import FlopsRule
 from scaleplan.errors import InputError
@@ -19,7 +19,7 @@ from scaleplan.experiments.design.pool import candidates_of, read_pool
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.further import working_size
-from scaleplan.fitting.methods import METHODS, Recipe, TooFewRunsError, fit_runs, flops_rule_of, stated_rule
+from scaleplan.fitting.methods import METHODS, Recipe, TooFewRunsError, flops_rule_of, stated_rule
 from scaleplan.fitting.points import size_input
 from scaleplan.laws.law import Law
 from scaleplan.quantities import Quantity
@@ -29,6 +29,7 @@ from scaleplan.runs.table import Runs
 _FIRST_SHARE = 1e-3  # of the target: about as far as forecasts have been tested on real runs
 _MOST_SHARE = 0.1
 _TYPICAL_SHARE = 0.3  # of the budget: about where the best runs will lie
+_JUDGED_AFRESH = ("split-not-identified", "narrow-range")  # the new runs may cure these
 
 
 class _Start(NamedTuple):
@@ -86,7 +87,8 @@ def design(
     start = _from_table(runs, given) if has_table else _from_fit(runs, given, reading if pool is not None else {})
     brief = replace(brief, budget=brief.budget or _usual_budget(brief, start))
 
-    rule, candidates, findings = start.rule, None, start.findings
+    rule, candidates = start.rule, None
+    findings = tuple(found for found in start.findings if found.code not in _JUDGED_AFRESH)
     if pool is not None:
         listed = read_pool(example_path(pool) or pool, reading, shared=has_table)
         agreed_count(start.param_count, listed.param_count, listed.source)
@@ -112,7 +114,7 @@ def _from_table(source: Any, options: Mapping[str, Any]) -> _Start:
     rule = flops_rule_of(runs, recipe)
     done = runs_of(working_size(runs), runs.numbers("tokens"), runs.run_ids, rule)
     fit = _fit_if_enough(runs, recipe)
-    findings = runs.findings
+    findings = (fit or runs).findings
     if fit is None:
         message = f"{runs.source} has too few different runs to fit, so only their sizes and tokens guide the design."
         findings = (*findings, Finding("not-fitted", message, severity="note"))
@@ -125,7 +127,7 @@ def _fit_if_enough(runs: Runs, recipe: Recipe) -> Fit | None:
     if not recipe.prior and not (np.ptp(runs.numbers("params")) and np.ptp(runs.numbers("tokens"))):
         return None
     try:
-        return fit_runs(runs, recipe)
+        return audited_fit(runs, recipe)
     except TooFewRunsError:
         return None
 
@@ -147,7 +149,7 @@ def _from_fit(source: Any, options: Mapping[str, Any], for_pool: Mapping[str, An
         return _Start(recipe, fit, None if fit.flops_rule.origin == "usual" else fit.flops_rule, findings=fit.findings)
     points, rule = fit.sample.points, fit.flops_rule
     done = runs_of(points[str(size_input(fit.law))], points["tokens"], fit.sample.runs, rule)
-    return _Start(recipe, fit, rule, done, Taken(runs=len(done.flops)), param_count=fit.param_count)
+    return _Start(recipe, fit, rule, done, Taken(runs=len(done.flops)), fit.findings, fit.param_count)
 
 
 def _require_size_and_tokens(law: Law) -> None:

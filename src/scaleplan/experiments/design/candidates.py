@@ -69,7 +69,7 @@ def _grid(brief: Brief, belief: Belief) -> Candidates:
 
 def _ratio_range(brief: Brief, belief: Belief) -> tuple[float, float]:
     """Tokens per parameter. An end that is not stated lies well beyond the best ratio, and beyond the other end."""
-    best = belief.best_run(min(brief.budget / 2, brief.target))
+    best = belief.best_run(min(brief.budget, brief.target))
     ratio = float(np.clip(best.tokens[0] / best.size[0], *_CREDIBLE_RATIOS))
     least, most = brief.min_tokens_per_param, brief.max_tokens_per_param
     return (

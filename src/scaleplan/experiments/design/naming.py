@@ -51,13 +51,13 @@ def labelled(chosen: pl.DataFrame, purposes: Sequence[str], taken: Taken) -> pl.
         names.append(next(name for name in _variants(stem) if name not in unavailable))
         unavailable.add(names[-1])
     table = chosen.with_columns(
-        whole_numbers(chosen["params"]),
-        whole_numbers(chosen["tokens"]),
         run=pl.Series(names),
         seed=pl.Series(seeds, strict=False),
         purpose=pl.Series(purposes),
     )
-    return table.select(*COLUMNS, pl.exclude(COLUMNS))
+    # A trainer wants a width of 256, not 256.0.
+    carried = [whole_numbers(cells) for cells in table if cells.name != "flops"]
+    return table.with_columns(carried).select(*COLUMNS, pl.exclude(COLUMNS))
 
 
 def _variants(stem: str) -> Iterator[str]:

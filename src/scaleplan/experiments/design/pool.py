@@ -78,7 +78,7 @@ def _as_written(pool: Runs) -> pl.DataFrame:
     own = {name: header for name, header in pool.origins.items() if name not in COLUMNS and headers.scale(header) == 1}
     if pool.sheet.names_models:
         own["run"] = pool.origins["run"]
-    table = pool.table.drop("loss", "purpose", strict=False)
+    table = pool.table.drop("loss", "purpose", *(cells.name for cells in pool.table if not cells.count()), strict=False)
     return table.rename({name: header for name, header in own.items() if name in table and header not in table})
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from studies import columns, seconds, show, studies
 
 import scaleplan
+from scaleplan.fitting.methods import TooFewRunsError
 
 SCORED = ("farseer", "chinchilla")
 RIVALS = ("whole pool", "random", "cheapest", "nearest 20")
@@ -51,9 +52,10 @@ def in_order(pool, order):
 
 def error(bought, hidden):
     """In percent. A rival that buys too few runs to fit is excused."""
-    if len(bought) < 6:
+    try:
+        fit = scaleplan.fit(columns(bought), draws=0, all_rows=True)
+    except TooFewRunsError:
         return np.nan
-    fit = scaleplan.fit(columns(bought), draws=0, all_rows=True)
     return 100 * np.abs(fit.predict(params=hidden[:, 0], tokens=hidden[:, 1]).value / hidden[:, 2] - 1).mean()
 
 
@@ -65,6 +67,8 @@ def replayed(runs, count):
         choices = designed(pool, top)[1], in_two_rounds(pool, top), pool, *(in_order(pool, order) for order in orders)
         errors.append([error(bought, hidden) for bought in choices])
     errors = np.array(errors)
+    if np.isnan(errors).any():
+        show("  pools with too few runs to fit, below", *np.isnan(errors).sum(axis=0).tolist())
     return *errors[:, :2].mean(axis=0), *np.nanmean(errors[:, 2:], axis=0)
 
 
@@ -112,12 +116,14 @@ def intervals():
 
     busbridge, chinchilla = scaleplan.preset("busbridge"), scaleplan.preset("chinchilla")
     ladder = scaleplan.simulate(busbridge).table.select("params", "tokens", "loss").to_numpy()
+    tiny = {"budget": 1e13, "target": 1e14, "sizes": "10K,30K,100K,300K,1M"}
     questions = {
         "from nothing; Busbridge's law": (busbridge, {"budget": 1e20}),
         "from nothing; Hoffmann's law": (chinchilla, {"budget": 1e20}),
-        "from Hoffmann's law, as a preset": (chinchilla, {"budget": 1e20, "runs": chinchilla}),
+        "from Hoffmann's law itself": (chinchilla, {"budget": 1e20, "runs": chinchilla}),
         "12 runs for 1e21": (busbridge, {"budget": 1e21, "count": 12}),
-        "10K to 1M parameters": (busbridge, {"budget": 1e13, "target": 1e14, "sizes": "10K,30K,100K,300K,1M"}),
+        "10K to 1M, from nothing": (busbridge, tiny),
+        "10K to 1M, from the true law": (busbridge, {**tiny, "runs": busbridge}),
         "3 more after 35": (busbridge, {"count": 3, "runs": columns(ladder)}),
     }
     for label, (truth, question) in questions.items():

@@ -109,6 +109,13 @@ def test_after_one_diagonal_the_next_runs_leave_it():
     assert "split-not-identified" not in codes(scaleplan.fit(together, draws=0))
 
 
+def test_no_run_is_bought_again_with_rounder_tokens():
+    earlier = grid()
+    table = scaleplan.design(runs=earlier, draws=0, budget=2e22, target=1e24).table
+    gaps = [np.abs(np.log(table[name].to_numpy()[:, None] / earlier[name])) for name in ("params", "tokens")]
+    assert np.maximum(*gaps).min() > 0.05
+
+
 def test_a_doubt_that_no_design_cures_is_passed_on():
     rising = {**grid(), "loss": 10 / grid()["loss"]}
     assert "no-improvement" in codes(scaleplan.design(runs=rising, all_rows=True, draws=0, target=1e23), "warning")

@@ -16,6 +16,7 @@ _LADDER = np.outer(10.0 ** np.arange(1, 19), [1, 2, 5]).ravel()
 _DEPTH = 3000.0  # runs this much cheaper than the dearest say nothing more about it
 _SAME_SIZE = 0.3  # e-folds within which a size that was already trained replaces a round one
 _SAME_RUN = 0.01  # batches round a run's tokens
+_CLOSE_RUN = 0.1  # and so does the grid
 _MOST_SIZES = 64
 
 
@@ -33,7 +34,11 @@ def allowed(brief: Brief, belief: Belief, pool: Candidates | None) -> Candidates
     """Those within the brief's limits that have not been run."""
     found = pool or _grid(brief, belief)
     size, tokens, flops = found.spots
-    keep = (flops <= brief.target) & (tokens <= (brief.unique_tokens or np.inf)) & ~among(found.spots, belief.done)
+    keep = (
+        (flops <= brief.target)
+        & (tokens <= (brief.unique_tokens or np.inf))
+        & ~_near(found.spots, belief.done, _SAME_RUN if pool else _CLOSE_RUN)
+    )
     if pool:
         ratio = tokens / size
         keep &= (ratio >= brief.min_tokens_per_param) & (ratio <= (brief.max_tokens_per_param or np.inf))
@@ -43,11 +48,11 @@ def allowed(brief: Brief, belief: Belief, pool: Candidates | None) -> Candidates
     return found.take(keep)
 
 
-def among(spots: Spots, others: Spots) -> Bools:
-    """Which of `spots` have the size and the tokens of one of `others`."""
+def _near(spots: Spots, others: Spots, within: float) -> Bools:
+    """Which of `spots` have the size and tokens of one of `others`: surely if within half of `within` e-folds."""
 
     def cells(of: Spots, across: int = 0, up: int = 0) -> np.ndarray:
-        size, tokens = np.rint(np.log([of.size, of.tokens]) / (_SAME_RUN / 2)).astype(np.int64)
+        size, tokens = np.rint(np.log([of.size, of.tokens]) / (within / 2)).astype(np.int64)
         return np.asarray((size + across << 32) + tokens + up)
 
     return np.isin(cells(spots), np.concatenate([cells(others, x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)]))

@@ -118,7 +118,7 @@ def test_the_report_records_how_to_make_it_again(command, tmp_path, monkeypatch)
 
 def test_a_report_of_a_preset_says_what_is_missing():
     html = scaleplan.report("preset:chinchilla", compute=1e23).html()
-    assert "came without its runs" in html and "Train a ladder" in html
+    assert "came without its runs" in html and "Train small runs" in html
 
 
 def test_the_report_of_a_large_table_stays_small():

@@ -7,6 +7,14 @@ class InputError(ValueError):
     """Bad input. The message gives the place, the value and the remedy; the command line exits with 2."""
 
 
+class MixedRunsError(InputError):
+    """Runs that one law does not describe, since `column` has several `values`."""
+
+    def __init__(self, message: str, column: str = "", values: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.column, self.values = column, list(values)
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with its near matches."""
     from difflib import get_close_matches

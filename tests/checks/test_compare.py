@@ -72,7 +72,7 @@ def test_the_winner_changes_with_the_loss(data, command):
         command("compare", data / "gadre_overtraining.csv", "--by", "dataset", "--compute", "1e23", "--json")[1]
     )
     winners = {outcome["metric"]: outcome["winner"] for outcome in result["outcomes"]}
-    assert len(winners) == 8
+    assert len(winners) == 9 and [*winners][-1].startswith("mean of ")
     # Each corpus is best at predicting itself.
     assert (winners["loss"], winners["loss_paloma_redpajama"]) == ("c4_original", "rpj")
     assert winners["loss_paloma_falcon_refinedweb"] == "rw_original"
@@ -84,6 +84,20 @@ def test_the_same_winner_on_every_loss_raises_nothing():
     result = scaleplan.compare({**runs, "loss_code": 0.8 * runs["loss"]})
     assert [outcome.winner for outcome in result.outcomes] == ["new", "new"] and codes(result) == []
     assert all(outcome.runner_up == "old" and holds(outcome.multiplier, 2) for outcome in result.outcomes)
+
+
+def test_the_winner_on_the_tasks_and_its_multiplier():
+    """Both recipes reach the same losses. One has the accuracy that the other has with four times the compute."""
+    runs, random = recipes(old=hoffmann, new=hoffmann), np.random.default_rng(0)
+    boost = np.where(runs["recipe"] == "new", 2.0, 1.0)
+    loss = hoffmann(boost * runs["params"], boost * runs["tokens"])
+    runs["acc_quiz"] = 0.25 + 0.7 / (1 + np.exp(3 * (loss - 2.6))) + random.normal(0, 0.003, 70)
+    runs["acc_coin"] = random.normal(0.5, 0.01, 70)
+    result = scaleplan.compare(runs, compute=1e20)
+    _, quiz = result.outcomes
+    assert (quiz.metric, quiz.winner) == ("acc_quiz", "new") and quiz.probability > 0.95 and holds(quiz.multiplier, 4)
+    assert "Left out acc_coin" in str(result)
+    assert len(scaleplan.compare(runs, tasks=[], draws=0).outcomes) == 1
 
 
 @pytest.mark.parametrize(

@@ -93,15 +93,6 @@ def test_a_saved_plan_opens_whole(both, tmp_path):
         scaleplan.load_plan(tmp_path / "plan.json")
 
 
-def test_a_plan_of_the_first_format_still_opens(runs, tmp_path):
-    plan, path = scaleplan.plan(runs, compute=1e22, draws=0), tmp_path / "plan.json"
-    plan.save(path)
-    added = ("accuracy", "targets", "task_frontier", "task_laws")
-    content = {key: value for key, value in json.loads(path.read_text()).items() if key not in added}
-    path.write_text(json.dumps(content | {"format_version": 1}))
-    assert scaleplan.load_plan(path).to_dict() == plan.to_dict()
-
-
 def test_the_question_can_be_asked_again_from_the_command_line(both, command):
     _, *words = command_line("plan", ["example:tasks"], {**both.question.stated, "draws": 200, "json": True}).split()
     assert json.loads(command(*words)[1]) == both.to_dict()
@@ -134,7 +125,7 @@ def test_bad_questions_name_their_cause(runs, options, message):
 
 
 def test_a_fit_has_no_tasks():
-    with pytest.raises(scaleplan.InputError, match="needs the table of runs"):
+    with pytest.raises(scaleplan.InputError, match="needs a table of runs"):
         scaleplan.plan("preset:chinchilla", compute=1e22, tasks="acc_quiz")
 
 

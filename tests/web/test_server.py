@@ -118,3 +118,10 @@ def test_a_filter_on_the_page_replaces_the_one_that_it_started_with(serving, tmp
     with serving(write_csv(tmp_path / "runs.csv", runs), "--where", "dataset=a") as address:
         text = send(address, "/api/reading", {"selection": {"source": "given", "where": [["dataset", "b"]]}})[1]
     assert json.loads(text)["title"].startswith("15 usable runs")
+
+
+@pytest.mark.parametrize(("tool", "option"), [("design", "pool"), ("hparams", "batches"), ("compare", "prior")])
+def test_no_further_question_can_name_a_file(address, tmp_path, tool, option):
+    asked = {"selection": {"source": "example:sweep"}, "about": tool, "options": [[option, str(tmp_path / "runs.csv")]]}
+    status, text = send(address, "/api/tool", asked)
+    assert status == 400 and "There is no option" in text

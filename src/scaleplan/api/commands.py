@@ -10,15 +10,21 @@ _REPEATED = ("column", "assume", "mix")
 
 def command_line(name: str, sources: Sequence[str], keywords: Mapping[str, Any]) -> str:
     """Quoted for a POSIX shell, so that a user's text stays text."""
-    paths = [f"./{source}" if source.startswith("-") and source != "-" else source for source in sources]
     flags = (word for keyword, value in keywords.items() if value is not None for word in _words(keyword, value))
-    return shlex.join(["scaleplan", name, *paths, *flags])
+    return shlex.join(["scaleplan", name, *map(_path, sources), *flags])
+
+
+def _path(source: str) -> str:
+    return f"./{source}" if source.startswith("-") and source != "-" else source
 
 
 def _words(keyword: str, value: Any) -> Iterator[str]:
     flag = f"--{keyword.replace('_', '-')}"
     if isinstance(value, bool):
         yield from [flag] * value
+        return
+    if keyword == "runs":
+        yield from [flag, *map(_path, value)]
         return
     if keyword == "where":
         pairs = [(column, each) for column, wanted in value.items() for each in _listed(wanted)]

@@ -12,11 +12,13 @@ from scaleplan.checks.check import DEFAULT_REACH
 from scaleplan.checks.comparison import Comparison, Outcome, changing_winner, contenders, frontiers, outcome
 from scaleplan.checks.doubts import doubts_of_runs, too_far
 from scaleplan.checks.optima import run_scales, splits_budget
-from scaleplan.costs.options import amount
+from scaleplan.costs.options import Option, amount, names, parse_options, text
 from scaleplan.errors import InputError, unknown
+from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.groups import fit_groups
 from scaleplan.fitting.methods import Recipe, fit_runs, flops_rule_of, require_enough, sample_of
+from scaleplan.forecasts.tasks.columns import accuracy_columns, chosen_columns
 from scaleplan.progress import tracked
 from scaleplan.quantities import Quantity
 from scaleplan.runs.headers import is_loss, is_training_loss
@@ -24,6 +26,14 @@ from scaleplan.runs.table import Runs
 
 MOST_GROUPS = 30
 _DRAWS = 1000
+OPTIONS = {
+    "by": Option(text, "COLUMN", "what names the groups (default: recipe)"),
+    "compute": Option(amount, "FLOPS", f"the target (default: {DEFAULT_REACH:g}x the largest run)"),
+    "baseline": Option(text, "GROUP", "what the others are measured against (default: the first)"),
+    "share": Option(names, "NAME,...", "coefficients common to all groups"),
+    "losses": Option(names, "COLUMN,...", "other losses to compare (default: all)"),
+    "tasks": Option(names, "COLUMN,...", "accuracies to compare (default: all)"),
+}
 
 
 def compare(
@@ -34,6 +44,7 @@ def compare(
     baseline: str | None = None,
     share: str | Sequence[str] = (),
     losses: str | Sequence[str] | None = None,
+    tasks: str | Sequence[str] | None = None,
     **fitting: Any,
 ) -> Comparison:
     """Which group of runs is best at the target scale, and how much compute that is worth.
@@ -44,42 +55,68 @@ def compare(
         baseline: The group that the others are measured against; by default the first in the table.
         share: Coefficients that all groups have in common, fitted jointly. The method then defaults to `huber`.
         losses: Other loss columns to find the winner of; by default every one that the table has.
+        tasks: Columns of accuracies to find the winner of; by default every one that the table has.
         fitting: Keywords of `fit`.
     """
-    shared = (share,) if isinstance(share, str) else tuple(share)
+    given = {"compute": compute, "baseline": baseline, "share": share, "losses": losses, "tasks": tasks}
+    asked = parse_options(OPTIONS, given, "option of a comparison")
+    shared = asked.get("share", ())
     defaults = {"draws": _DRAWS, "method": "huber" if shared else None}
     table, recipe = runs_and_recipe(runs, fitting, by=by, **defaults)
     if shared and recipe.method == "bayes":
         raise InputError("The default method shares the groups' shape by itself. Leave out either share or method.")
-    fits = _fit_each(table, by, recipe, shared)
-    baseline = next(iter(fits)) if baseline is None else str(baseline)
+    groups = _groups(table, by)
+    fits = _fit_each(groups, recipe, shared)
+    baseline = str(asked.get("baseline", next(iter(fits))))
     if baseline not in fits:
         raise unknown(f"group in {by} named", baseline, fits)
     largest = max(float(run_scales(fit, fit.sample).max()) for fit in fits.values() if fit.sample)
-    target = DEFAULT_REACH * largest if compute is None else amount(compute, "compute")
+    target = asked.get("compute", DEFAULT_REACH * largest)
 
     outcomes = [_by_loss(table.origins.get("loss", "loss"), fits, target, recipe.level)]
-    others = _other_losses(table) if losses is None else [losses] if isinstance(losses, str) else list(losses)
+    others = _other_losses(table) if losses is None else asked["losses"]
     for name in tracked(others, len(others), "Comparing losses"):
         try:
-            rescored = _fit_each(read_runs(table, column={"loss": name}), by, recipe, shared)
+            rescored = _fit_each(_groups(read_runs(table, column={"loss": name}), by), recipe, shared)
         except InputError:
             if losses is not None:
                 raise
             continue  # a column that was only guessed to be a loss, and that some group lacks
         if rescored.keys() == fits.keys():
             outcomes.append(_by_loss(name, rescored, target, recipe.level))
+    by_tasks, of_tasks = _by_tasks(table, groups, fits, asked.get("tasks"), recipe, target)
+    outcomes += by_tasks
     doubts = [
         replace(doubt, message=f"{name}: {doubt.message}")
         for name, fit in fits.items()
         for doubt in (*fit.findings, *doubts_of_runs(fit))
         if doubt.severity == "warning" or doubt.code == "prior-set-aside"
     ]
-    findings = (*table.findings, *doubts, *too_far(target / largest), *changing_winner(outcomes))
-    groups = tuple(contenders(fits, baseline, target))
+    findings = (*table.findings, *doubts, *of_tasks, *too_far(target / largest), *changing_winner(outcomes))
+    ranked = tuple(contenders(fits, baseline, target))
     return Comparison(
-        by, target, baseline, outcomes[0].winner, groups, tuple(outcomes), shared, recipe.level, findings, fits
+        by, target, baseline, outcomes[0].winner, ranked, tuple(outcomes), shared, recipe.level, findings, fits
     )
+
+
+def _by_tasks(
+    table: Runs,
+    groups: Mapping[str, Runs],
+    fits: Mapping[str, Fit],
+    named: Sequence[str] | None,
+    recipe: Recipe,
+    compute: float,
+) -> tuple[list[Outcome], list[Finding]]:
+    if not (columns := accuracy_columns(table) if named is None else named and chosen_columns(table, named)):
+        return [], []
+    from scaleplan.checks.task_contest import task_outcomes
+
+    try:
+        return task_outcomes(groups, fits, columns, recipe, compute)
+    except InputError as error:
+        if named is not None:
+            raise
+        return [], [Finding("tasks-not-compared", f"The tasks are not compared. {error}", severity="note")]
 
 
 def _by_loss(loss: str, fits: Mapping[str, Fit], compute: float, level: float) -> Outcome:
@@ -91,8 +128,7 @@ def _other_losses(table: Runs) -> list[str]:
     return [name for name in columns if is_loss(name) and not is_training_loss(name)]
 
 
-def _fit_each(table: Runs, by: str, recipe: Recipe, shared: Sequence[str]) -> dict[str, Fit]:
-    listed = _groups(table, by)
+def _fit_each(listed: Mapping[str, Runs], recipe: Recipe, shared: Sequence[str]) -> dict[str, Fit]:
     groups = dict(sorted(listed.items()))  # so that the order of the rows changes nothing
     base = fit_runs(
         replace(max(groups.values(), key=len), findings=()),

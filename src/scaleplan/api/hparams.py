@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scaleplan.api.sources import _named, _only, read_runs
+from scaleplan.api.sources import name_after, only, read_runs
 from scaleplan.costs.options import amount, count, parse_options, require
 from scaleplan.errors import InputError, unknown
 from scaleplan.estimate import DEFAULT_LEVEL, check_level
@@ -55,9 +55,9 @@ def hparams(
     asked |= {} if batches is None else {"batches": batches}
     asked |= {} if target_loss is None else {"target_loss": amount(target_loss, "target_loss")}
     require(asked, _NEEDS, _CLASHES)
-    drawing, source = _drawing(level, draws, seed), _only(source)
+    drawing, source = _drawing(level, draws, seed), only(source)
     rows = [] if leave_out is None else list(leave_out)
-    swept = source is not None and not _named(source, "preset")
+    swept = source is not None and not name_after(source, "preset")
     if idle := [] if swept else [*reading] * (batches is None) + ["leave_out"] * bool(rows):
         raise InputError(f"Only a table can use {', '.join(idle)}, and none was given.")
     if "within" in asked and not swept:
@@ -68,7 +68,7 @@ def hparams(
     if swept:
         result = of_sweep(read_runs(source, **reading), rows, asked, drawing)
     elif source is not None:
-        result = of_preset(_named(source, "preset"), asked, drawing.level)
+        result = of_preset(name_after(source, "preset"), asked, drawing.level)
     elif (measure or ("width" in asked and "batch_size" not in asked)) and not asked.keys() & {
         "params",
         "tokens",

@@ -1,18 +1,19 @@
 """`plan` and `frontier`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from scaleplan.api.sources import as_fit, audited_fit, is_fit, runs_and_recipe
+from scaleplan.api.sources import as_fit, audited_fit, is_fit, only, read_runs, runs_and_recipe
 from scaleplan.checks.doubts import doubts_about
 from scaleplan.errors import InputError, unknown
 from scaleplan.files import PathLike
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import Recipe
+from scaleplan.forecasts.hparams import has_sweep
 from scaleplan.planning.answering import make_plan
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
@@ -21,6 +22,7 @@ from scaleplan.quantities import Quantity
 
 if TYPE_CHECKING:
     from scaleplan.planning.frontier import Frontier
+    from scaleplan.runs.table import Runs
 
 
 def plan(
@@ -43,11 +45,18 @@ def plan(
         coefficients: A law's coefficients, in place of a source.
         options: Budgets, limits and costs, as docs/planning.md lists them, and keywords of `fit`.
     """
-    fits, asked, of_tasks = _basis(source, question, coefficients, options)
-    outlook = Outlook(fits, asked)
+    basis = _basis(source, question, coefficients, options)
+    outlook = Outlook(basis.fits, basis.question)
     answer = make_plan(outlook)
-    run = outlook.lead.points(np.array([answer.active_params.value]), np.array([answer.tokens.value]), answer.experts)
-    return replace(answer, findings=(*answer.findings, *doubts_about(answer.fit, run), *of_tasks))
+    size, tokens = answer.active_params.value, answer.tokens.value
+    run = outlook.lead.points(np.array([size]), np.array([tokens]), answer.experts)
+    findings = (*answer.findings, *doubts_about(answer.fit, run), *basis.findings)
+    if basis.runs is None or not has_sweep(basis.runs):
+        return replace(answer, findings=findings)
+    from scaleplan.forecasts.hparams.hparams import settings_for
+
+    settings, of_settings = settings_for(basis.runs, size, tokens, answer.level, answer.fit.seed or 0)
+    return replace(answer, settings=settings, findings=(*findings, *of_settings))
 
 
 def frontier(
@@ -72,72 +81,78 @@ def frontier(
     from scaleplan.planning.frontier import trace
 
     own = {"against": against, "points": points, "span": span, "within": within}
-    fits, asked, of_tasks = _basis(source, question, coefficients, options)
-    traced = trace(fits, asked, own)
+    basis = _basis(source, question, coefficients, options)
+    traced = trace(basis.fits, basis.question, own)
     lead = Outlook({"loss": traced.fit}, traced.question.changed(losses=None)).lead
     run = lead.points(traced.active_params, traced.tokens, float(traced.experts.max()))
-    return replace(traced, findings=(*traced.findings, *doubts_about(traced.fit, run), *of_tasks))
+    return replace(traced, findings=(*traced.findings, *doubts_about(traced.fit, run), *basis.findings))
+
+
+class _Basis(NamedTuple):
+    fits: dict[str, Fit]
+    question: Question
+    runs: "Runs | None" = None
+    """Behind the first loss that has any weight."""
+    findings: Sequence[Finding] = ()
 
 
 def _basis(
     source: Any, path: PathLike | None, coefficients: Mapping[str, Quantity] | None, options: Mapping[str, Any]
-) -> tuple[dict[str, Fit], Question, list[Finding]]:
-    """The fits, the question, and any doubts about its tasks."""
+) -> _Basis:
     given = {name: value for name, value in options.items() if value is not None}
     asked = {name: given.pop(name) for name in OPTIONS if name in given}
     _refuse_unknown(given)
     question = question_from({**(read_question(path) if path else {}), **asked})
-    if question.tasks or question.target_accuracy:
-        return _with_tasks(source, coefficients, question, given)
-    return *_fits(source, coefficients, question, given), []
-
-
-def _are_fits(source: Any) -> bool:
-    return isinstance(source, Mapping) and bool(source) and all(isinstance(each, Fit) for each in source.values())
-
-
-def _fits(
-    source: Any, coefficients: Mapping[str, Quantity] | None, question: Question, given: Mapping[str, Any]
-) -> tuple[dict[str, Fit], Question]:
-    if _are_fits(source):
+    if isinstance(source, Mapping) and source and all(isinstance(each, Fit) for each in source.values()):
+        _refuse_columns(question, "tasks", "target_accuracy")
         question = question.changed(losses=question.losses or dict.fromkeys(source, 1.0))
         if missing := [name for name in question.losses or () if name not in source]:
             raise unknown("fit of a loss named", missing[0], source)
-        return {name: as_fit(source[name], coefficients, given) for name in question.losses or ()}, question
-    if not question.losses:
-        return {"loss": as_fit(source, coefficients, given)}, question
-    if coefficients or is_fit(source) or "loss" in given.get("column", {}):
+        return _Basis({name: as_fit(source[name], coefficients, given) for name in question.losses or ()}, question)
+    if coefficients is not None or only(source) is None or is_fit(source):
+        _refuse_columns(question, "losses", "tasks", "target_accuracy")
+        return _Basis({"loss": as_fit(source, coefficients, given)}, question)
+    return _of_table(source, question, given)
+
+
+def _refuse_columns(question: Question, *options: str) -> None:
+    if option := next((name for name in options if name in question.stated), None):
+        raise InputError(f"{option} names columns, so it needs a table of runs. A fit has none.")
+
+
+def _of_table(source: Any, question: Question, given: Mapping[str, Any]) -> _Basis:
+    if question.losses:
+        lead = next(filter(question.losses.get, question.losses))
+        tables, recipe = _by_loss(source, [lead, *question.losses], given)
+    else:
+        lead, (runs, recipe) = "loss", runs_and_recipe(source, given)
+        tables = {lead: runs}
+    fits = {name: audited_fit(tables[name], recipe) for name in question.losses or tables}
+    basis = _Basis(fits, question, tables[lead])
+    return _with_tasks(basis, tables[lead], fits[lead], recipe) if question.tasks or question.target_accuracy else basis
+
+
+def _by_loss(source: Any, losses: Sequence[str], given: Mapping[str, Any]) -> tuple[dict[str, "Runs"], Recipe]:
+    """The source is read once, and audited for each loss."""
+    if "loss" in (column := given.get("column", {})):
         raise InputError("losses names the columns to fit, so it needs a table of runs, with no other column as loss.")
-    columns = {name: {**given.get("column", {}), "loss": name} for name in question.losses}
-    return {name: as_fit(source, None, {**given, "column": column}) for name, column in columns.items()}, question
+    whole, recipe = runs_and_recipe(source, {**given, "column": {**column, "loss": losses[0]}, "leave_out": None})
+    left_out = given.get("leave_out", ())
+    return {name: read_runs(whole, column={"loss": name}, leave_out=left_out) for name in dict.fromkeys(losses)}, recipe
 
 
-def _with_tasks(
-    source: Any, coefficients: Mapping[str, Quantity] | None, question: Question, given: Mapping[str, Any]
-) -> tuple[dict[str, Fit], Question, list[Finding]]:
-    """Tasks are linked to the plan's own loss, or to the first of several."""
+def _with_tasks(basis: _Basis, runs: "Runs", fit: Fit, recipe: Recipe) -> _Basis:
     from scaleplan.forecasts.tasks.columns import chosen_columns
     from scaleplan.forecasts.tasks.doubts import doubts_of_tasks
     from scaleplan.forecasts.tasks.fitting import fit_tasks
 
-    absent = isinstance(source, list | None) and not source
-    if absent or coefficients or is_fit(source) or _are_fits(source):
-        option = "target_accuracy" if question.target_accuracy else "tasks"
-        raise InputError(f"{option} names columns of accuracies, so it needs the table of runs. A fit has none.")
-    if question.losses:
-        fits, lead = _fits(source, None, question, given)[0], next(filter(question.losses.get, question.losses))
-        runs, recipe = runs_and_recipe(source, {**given, "column": {**given.get("column", {}), "loss": lead}})
-    else:
-        runs, recipe = runs_and_recipe(source, given)
-        fits, lead = {"loss": audited_fit(runs, recipe)}, "loss"
-    chosen = question.tasks != ("all",)
+    question = basis.question
     targets = {runs.sheet.require(name): share for name, share in (question.target_accuracy or {}).items()}
-    shown = chosen_columns(runs, question.tasks) if question.tasks else []
-    laws = fit_tasks(runs, [*targets, *shown], recipe, fit=fits[lead])
-    question = question.changed(
-        **{name: named for name, named in (("target_accuracy", targets), ("tasks", tuple(shown))) if named}
-    )
-    return fits, question._replace(laws=laws), doubts_of_tasks(laws, runs, chosen=chosen)
+    shown = tuple(chosen_columns(runs, question.tasks)) if question.tasks else ()
+    laws = fit_tasks(runs, [*targets, *shown], recipe, fit=fit)
+    named = question.changed(**{name: own for name, own in (("target_accuracy", targets), ("tasks", shown)) if own})
+    doubts = doubts_of_tasks(laws, runs, chosen=question.tasks != ("all",))
+    return basis._replace(question=named._replace(laws=laws), findings=doubts)
 
 
 def _refuse_unknown(keywords: Mapping[str, Any]) -> None:

@@ -10,12 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from scaleplan.api.checking import check_plan
 from scaleplan.api.commands import command_line
+from scaleplan.api.hparams import hparams
 from scaleplan.api.planning import plan
+from scaleplan.api.sampling import sampling
 from scaleplan.api.sources import is_fit, runs_and_recipe
 from scaleplan.checks.check import Check
 from scaleplan.errors import InputError
 from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import OPTIONS
+from scaleplan.quantities import Quantity
+from scaleplan.result import Result
 from scaleplan.version import __version__
 from scaleplan.views.report import Report
 
@@ -26,8 +30,16 @@ _WORTH_REHEARSING = 6.0  # times the largest run
 _MOST_REHEARSED = 0.1
 
 
-def report(source: Any = None, **options: Any) -> Report:
-    """A plan with its evidence. The keywords are those of `plan`, and `save` writes the HTML file."""
+def report(source: Any = None, *, outcomes: Any = None, k: Quantity | None = None, **options: Any) -> Report:
+    """A plan with its evidence. `save` writes the HTML file.
+
+    Args:
+        outcomes: A table for `sampling`, to report pass@`k` too.
+        options: Those of `plan`.
+    """
+    if k is not None and outcomes is None:
+        raise InputError("k needs outcomes. Give that too, or leave out k.")
+    sampled = None if outcomes is None else sampling(outcomes, k=k, level=options.get("level"))
     given, runs = {name: value for name, value in options.items() if value is not None}, None
     if "coefficients" in given or is_fit(source):
         answer = plan(source, **given)
@@ -36,14 +48,23 @@ def report(source: Any = None, **options: Any) -> Report:
         # Standard input can be read only once, so the plan is given the runs and not their source.
         runs, recipe = runs_and_recipe(source, {name: value for name, value in given.items() if name not in asked})
         answer = plan(runs, **asked, **{name: value for name, value in vars(recipe).items() if name in given})
+    names, more = _names(source, "RUNS"), {"outcomes": next(iter(_names(outcomes, "OUTCOMES")), None), "k": k}
+    command = command_line("report", names, given | more)
+    return assemble(answer, check_plan(answer), runs, [Path(name) for name in names], command, sampled)
+
+
+def _names(source: Any, unnamed: str) -> list[str]:
     parts = source if isinstance(source, list | tuple) else [source] * (source is not None)
-    names = [os.fspath(part) if isinstance(part, str | os.PathLike) else "RUNS" for part in parts[:100]]
-    files = [Path(name) for name in names]
-    return assemble(answer, check_plan(answer), runs, files, command_line("report", names, given))
+    return [os.fspath(part) if isinstance(part, str | os.PathLike) else unnamed for part in parts[:100]]
 
 
 def assemble(
-    answer: Plan, checks: Mapping[str, Check], runs: "Runs | None", files: Sequence[Path], command: str
+    answer: Plan,
+    checks: Mapping[str, Check],
+    runs: "Runs | None",
+    files: Sequence[Path],
+    command: str,
+    sampled: Result | None,
 ) -> Report:
     record = {
         "Input": answer.fit.source,
@@ -52,7 +73,16 @@ def assemble(
         "Seed": "none; nothing was drawn" if answer.fit.seed is None else str(answer.fit.seed),
         "Command": f"{command} -o report.html",
     }
-    return Report(record, answer, checks, runs, _rehearsal(answer))
+    further = {"hparams": _settings(answer, runs), "sampling": sampled}
+    given = {name: result for name, result in further.items() if result}
+    return Report(record, answer, checks, runs, _rehearsal(answer), given)
+
+
+def _settings(answer: Plan, runs: "Runs | None") -> Result | None:
+    if runs is None or answer.settings is None:
+        return None
+    params, tokens = answer.active_params.value, answer.tokens.value
+    return hparams(runs, params=params, tokens=tokens, level=answer.level, seed=answer.fit.seed)
 
 
 def _hashes(files: Sequence[Path], runs: "Runs | None") -> Mapping[str, str]:

@@ -47,18 +47,19 @@ def _read(source: Any, reading: Mapping[str, Any]) -> "Runs":
     # The table library takes longer to import than a plan takes to make, so only a table pays for it.
     from scaleplan.runs import reading as reader
 
-    source = _only(source)
+    source = only(source)
     if is_fit(source):
         raise InputError(
             f"{getattr(source, 'source', source)} is a fit, but this needs the runs themselves. Give a table."
         )
     if shipped := example_path(source):
         return replace(reader.read_runs(shipped, **reading), source=source)
-    return reader.read_runs(source, **reading)
+    runs = reader.read_runs(source, **reading)
+    return replace(runs, source=source.source) if isinstance(source, type(runs)) else runs
 
 
 def example_path(source: Any) -> Path | None:
-    if not (name := _named(source, "example")):
+    if not (name := name_after(source, "example")):
         return None
     shipped = {path.stem: path for path in EXAMPLES.glob("*.csv")}
     if name not in shipped:
@@ -88,14 +89,14 @@ def audited_fit(runs: "Runs", recipe: Recipe) -> Fit:
 
 
 def is_fit(source: Any) -> bool:
-    source = _only(source)
-    return isinstance(source, Fit) or bool(_named(source, "preset")) or _saved_kind(source) is not None
+    source = only(source)
+    return isinstance(source, Fit) or bool(name_after(source, "preset")) or _saved_kind(source) is not None
 
 
 def as_fit(source: Any, coefficients: Mapping[str, Quantity] | None, options: Mapping[str, Any]) -> Fit:
     """The fit that `source` is or names, or else a new fit of its runs."""
     given = {name: value for name, value in options.items() if value is not None}
-    fit = _ready_fit(_only(source), coefficients, given.get("law"))
+    fit = _ready_fit(only(source), coefficients, given.get("law"))
     if fit is None:
         return audited_fit(*runs_and_recipe(source, given))
     if idle := sorted(given.keys() - _FOR_ANY_FIT):
@@ -118,10 +119,10 @@ def _ready_fit(source: Any, coefficients: Mapping[str, Quantity] | None, law: La
         )
     if isinstance(source, Fit):
         return source
-    if coefficients is not None or _named(source, "preset"):
+    if coefficients is not None or name_after(source, "preset"):
         from scaleplan.fitting.given import from_coefficients, preset
 
-        return preset(_named(source, "preset")) if coefficients is None else from_coefficients(coefficients, law)
+        return preset(name_after(source, "preset")) if coefficients is None else from_coefficients(coefficients, law)
     if (saved := _saved_kind(source)) == "plan":  # which stands for the fit that it holds
         from scaleplan.planning.storage import load_plan
 
@@ -133,14 +134,14 @@ def _ready_fit(source: Any, coefficients: Mapping[str, Quantity] | None, law: La
     return None
 
 
-def _only(source: Any) -> Any:
+def only(source: Any) -> Any:
     """A list of one path is that path, as the command line gives it."""
     if isinstance(source, list) and len(source) <= 1 and all(isinstance(item, str | os.PathLike) for item in source):
         return source[0] if source else None
     return source
 
 
-def _named(source: Any, scheme: str) -> str:
+def name_after(source: Any, scheme: str) -> str:
     return source.removeprefix(f"{scheme}:") if isinstance(source, str) and source.startswith(f"{scheme}:") else ""
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from scaleplan.api.sources import audited_fit, runs_and_recipe
 from scaleplan.checks.doubts import doubts_about
-from scaleplan.costs.options import amount
+from scaleplan.costs.options import Option, amount
 from scaleplan.errors import InputError
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
@@ -17,8 +17,19 @@ from scaleplan.forecasts.tasks.doubts import doubts_of_tasks
 from scaleplan.forecasts.tasks.fitting import fit_tasks
 from scaleplan.forecasts.tasks.law import LogLoss, at_points, mean_accuracy
 from scaleplan.forecasts.tasks.tasks import Tasks, forecast_loss, forecast_task
-from scaleplan.planning.question import Question, accuracies
+from scaleplan.planning.question import Question, accuracies, column_names
 from scaleplan.quantities import Quantity, parse_quantity
+
+OPTIONS = {
+    "metric": Option(column_names, "COLUMN,...", "the accuracies to forecast (default: all of them)"),
+    "params": Option(amount, "N", "the model's size, such as 7B"),
+    "tokens": Option(amount, "D", "its training tokens, such as 4T"),
+    "compute": Option(amount, "FLOPS", "in place of the tokens; alone, it is split as a plan would split it"),
+    "unique_tokens": Option(amount, "U", "past these, data is repeated and worth less"),
+    "active_params": Option(amount, "N", "for a law of experts, in place of params"),
+    "experts": Option(amount, "X", "for a law of experts (default: 1, a dense model)"),
+    "chance": Option(accuracies, "COLUMN=SHARE,...", "the accuracy of guessing (default: fitted)"),
+}
 
 
 def tasks(

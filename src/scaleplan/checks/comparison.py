@@ -63,7 +63,7 @@ class Comparison(Result):
     winner: str
     groups: tuple[Contender, ...]
     outcomes: tuple[Outcome, ...]
-    """By the main loss first, then by each other loss in the table."""
+    """By the main loss first, then by each other loss in the table, then by its tasks."""
     shared: tuple[str, ...]
     level: float
     findings: tuple[Finding, ...]

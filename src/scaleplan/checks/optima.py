@@ -47,7 +47,7 @@ def best_log_size(fit: Fit, compute: float) -> float:
 
 def best_path(fit: Fit, budgets: Floats) -> Points:
     """The best run for each budget. The path is nearly straight on log axes, so a few of them are solved for."""
-    solved = np.geomspace(budgets.min(), budgets.max(), 5)
+    solved = np.geomspace(budgets.min(), budgets.max(), min(len(budgets), 5))
     log_sizes = np.interp(np.log(budgets), np.log(solved), [best_log_size(fit, budget) for budget in solved.tolist()])
     runs = [Budget(fit, budget).points(size[None]) for budget, size in zip(budgets.tolist(), log_sizes, strict=True)]
     return {name: np.concatenate([run[name] for run in runs]) for name in fit.law.inputs}

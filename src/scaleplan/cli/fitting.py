@@ -36,7 +36,9 @@ def add_fitting_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--flops-per-param-token", metavar="K", help="the k in C = kND (default: from logged FLOPs, or else 6)"
     )
-    group.add_argument("--leave-out", type=_rows, metavar="ROW,...", help="rows not to fit, as findings number them")
+    group.add_argument(
+        "--leave-out", type=row_numbers, metavar="ROW,...", help="rows not to fit, as findings number them"
+    )
     add_reading_options(parser)
 
 
@@ -67,7 +69,7 @@ def assignments(written: list[str] | None, flag: str) -> dict[str, str] | None:
     return found or None
 
 
-def _rows(written: str) -> list[int]:
+def row_numbers(written: str) -> list[int]:
     try:
         return [int(row) for row in written.split(",")]
     except ValueError:

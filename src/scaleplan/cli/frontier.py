@@ -14,7 +14,7 @@ from scaleplan.planning.frontier import OPTIONS
 
 
 def add_options(parser: ArgumentParser) -> None:
-    add_declared(parser, OPTIONS, {})
+    add_declared(parser, OPTIONS)
     add_question(parser)
 
 

@@ -10,14 +10,13 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from scaleplan.api.hparams import hparams
-from scaleplan.cli.fitting import _rows
-from scaleplan.cli.options import declared_keywords
+from scaleplan.cli.fitting import row_numbers
+from scaleplan.cli.options import add_declared, declared_keywords
 from scaleplan.cli.output import add_json_option, add_plot_options, show
 from scaleplan.cli.reading import add_reading_options, reading_keywords
-from scaleplan.files import refuse_to_overwrite
 from scaleplan.forecasts.hparams.hparams import DRAWS, OPTIONS
 
-_GROUP_OPENED_BY = {"params": "the run", "steps": "critical batch size", "base_width": "muP"}
+_SECTIONS = {"params": "the run", "steps": "critical batch size", "base_width": "muP"}
 _PLAIN = ("batches", "target_loss", "level", "draws", "seed", "leave_out")
 
 
@@ -27,25 +26,19 @@ def add_options(parser: ArgumentParser) -> None:
     )
     add_json_option(parser)
     add_plot_options(parser)
-    groups = {name: parser.add_argument_group(title) for name, title in _GROUP_OPENED_BY.items()}
-    group = groups["params"]
-    for name, option in OPTIONS.items():
-        group = groups.get(name, group)
-        group.add_argument(f"--{name.replace('_', '-')}", metavar=option.metavar, help=option.help.replace("%", "%%"))
-    add = groups["steps"].add_argument
+    add_declared(parser, OPTIONS, sections=_SECTIONS)
+    add = parser.add_argument_group("critical batch size, from a table").add_argument
     add("--batches", metavar="TABLE", help="batch sizes with steps to one loss, training curves or gradient norms")
     add("--target-loss", metavar="L", help="where to compare those curves (default: the lowest loss that all reach)")
     add = parser.add_argument_group("fitting").add_argument
     add("--level", type=float, metavar="P", help="the level of the intervals (default: 0.9)")
     add("--draws", type=int, metavar="N", help=f"default: {DRAWS}")
     add("--seed", type=int, metavar="N", help="default: 0")
-    add("--leave-out", type=_rows, metavar="ROW,...", help="rows not to use, as findings number them")
+    add("--leave-out", type=row_numbers, metavar="ROW,...", help="rows not to use, as findings number them")
     add_reading_options(parser)
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.plot and arguments.batches:
-        refuse_to_overwrite(arguments.plot, [arguments.batches])
     plain = {name: getattr(arguments, name) for name in _PLAIN}
     keywords = plain | declared_keywords(arguments, OPTIONS) | reading_keywords(arguments)
     show(hparams(arguments.source, **keywords), arguments)

@@ -6,7 +6,7 @@ from typing import Any
 
 from scaleplan.costs.options import Option
 
-_GROUP_OPENED_BY = {
+SECTIONS = {
     "target_loss": "goal",
     "compute": "budgets",
     "max_tokens": "data",
@@ -14,13 +14,19 @@ _GROUP_OPENED_BY = {
     "context": "training",
     "inference_tokens": "serving",
 }
+"""Of a plan's help, by the option that opens each."""
 
 
-def add_declared(parser: ArgumentParser, options: Mapping[str, Option], defaults: Mapping[str, Any]) -> None:
+def add_declared(
+    parser: ArgumentParser,
+    options: Mapping[str, Option],
+    defaults: Mapping[str, Any] = {},
+    sections: Mapping[str, str] = {},
+) -> None:
     add = parser.add_argument
     for name, option in options.items():
-        if name in _GROUP_OPENED_BY:
-            add = parser.add_argument_group(_GROUP_OPENED_BY[name]).add_argument
+        if name in sections:
+            add = parser.add_argument_group(sections[name]).add_argument
         default = f" (default: {defaults[name]})" if defaults.get(name) else ""
         add(f"--{name.replace('_', '-')}", metavar=option.metavar, help=option.help.replace("%", "%%") + default)
 

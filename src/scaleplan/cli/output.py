@@ -60,4 +60,4 @@ def _chart(result: Result, arguments: Namespace) -> "Chart | None":
 
 
 def _inputs(arguments: Namespace) -> list[str]:
-    return [*arguments.source, *filter(None, [vars(arguments).get("question")])]
+    return [*arguments.source, *filter(None, map(vars(arguments).get, ("question", "outcomes", "prior", "batches")))]

@@ -12,7 +12,7 @@ from typing import Any
 
 from scaleplan.api.planning import plan
 from scaleplan.cli.fitting import add_fitting_options, add_source, fitting_keywords
-from scaleplan.cli.options import add_declared, declared_keywords
+from scaleplan.cli.options import SECTIONS, add_declared, declared_keywords
 from scaleplan.cli.output import add_json_option, add_plot_options, show
 from scaleplan.costs.setup import Setup
 from scaleplan.planning.question import OPTIONS, Question
@@ -24,7 +24,7 @@ def add_question(parser: ArgumentParser) -> None:
     parser.add_argument("--question", metavar="FILE", help="a TOML file of the options below, up to fitting")
     add_json_option(parser)
     add_plot_options(parser)
-    add_declared(parser, OPTIONS, Question._field_defaults | Setup._field_defaults)
+    add_declared(parser, OPTIONS, Question._field_defaults | Setup._field_defaults, SECTIONS)
     add_fitting_options(parser)
 
 

@@ -13,9 +13,11 @@ from scaleplan.cli.plan import add_question, question_keywords
 
 def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="where to write the report")
+    parser.add_argument("--outcomes", metavar="FILE", help="a table for `sampling`, to report pass@k too")
+    parser.add_argument("--k", metavar="N", help="that k (default: as many samples as were taken)")
     add_question(parser)
 
 
 def run(arguments: Namespace) -> None:
-    made = report(arguments.source, **question_keywords(arguments))
+    made = report(arguments.source, outcomes=arguments.outcomes, k=arguments.k, **question_keywords(arguments))
     show(made, arguments, made.save)

@@ -7,23 +7,20 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from scaleplan.api.tasks import tasks
+from scaleplan.api.tasks import OPTIONS, tasks
 from scaleplan.cli.fitting import add_fitting_options, add_runs, assignments, fitting_keywords
+from scaleplan.cli.options import add_declared, declared_keywords
 from scaleplan.cli.output import add_json_option, add_plot_options, show
+
+_SINGLE = {name: option for name, option in OPTIONS.items() if name != "metric"}
 
 
 def add_options(parser: ArgumentParser) -> None:
     add_runs(parser)
     add = parser.add_argument
-    add("--metric", action="append", metavar="COLUMN,...", help="the accuracies to forecast (default: all of them)")
-    add("--params", metavar="N", help="the model's size, such as 7B")
-    add("--tokens", metavar="D", help="its training tokens, such as 4T")
-    add("--compute", metavar="FLOPS", help="in place of the tokens; alone, it is split as a plan would split it")
-    add("--unique-tokens", metavar="U", help="past these, data is repeated and worth less")
-    add("--active-params", metavar="N", help="for a law of experts, in place of --params")
-    add("--experts", metavar="X", help="for a law of experts (default: 1, a dense model)")
+    add("--metric", action="append", metavar=OPTIONS["metric"].metavar, help=OPTIONS["metric"].help)
+    add_declared(parser, _SINGLE)
     add("--at", action="append", metavar="NAME=VALUE,...", help="any further inputs of the law")
-    add("--chance", action="append", metavar="COLUMN=SHARE,...", help="the accuracy of guessing (default: fitted)")
     add("--task-loss", action="append", metavar="COLUMN=LOSS,...", help="a task's own loss (default: found by name)")
     add_json_option(parser)
     add_plot_options(parser)
@@ -31,9 +28,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    named = ("metric", "params", "tokens", "compute", "unique_tokens", "active_params", "experts")
-    keywords = {name: getattr(arguments, name) for name in named}
+    keywords = declared_keywords(arguments, OPTIONS)
     keywords["at"] = assignments(arguments.at, "--at")
     keywords["task_loss"] = assignments(arguments.task_loss, "--task-loss")
-    keywords["chance"] = arguments.chance and ",".join(arguments.chance)
     show(tasks(arguments.source, **keywords, **fitting_keywords(arguments)), arguments)

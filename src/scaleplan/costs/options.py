@@ -97,6 +97,16 @@ def seconds(written: Any, name: str) -> float:
     return amount(match[1], name) / (1000 if match[2] else 1) if match else amount(written, name)
 
 
+def text(written: Any, name: str) -> str:
+    return str(written)
+
+
+def names(written: Any, name: str) -> tuple[str, ...]:
+    """A list, or text with commas."""
+    parts = written.split(",") if isinstance(written, str) else map(str, written)
+    return tuple(part.strip() for part in parts if part.strip())
+
+
 def one_of(choices: Iterable[str]) -> Callable[[Any, str], str]:
     def parse(written: Any, name: str) -> str:
         if str(written).lower() not in choices:

@@ -15,6 +15,7 @@ from scaleplan.planning.question import Question
 from scaleplan.result import Result
 
 if TYPE_CHECKING:
+    from scaleplan.forecasts.hparams.settings import Settings
     from scaleplan.planning.comparisons import Candidate, Proposal, Smaller
     from scaleplan.planning.disagreement import Target, Tradeoff
     from scaleplan.planning.losses import Loss
@@ -73,6 +74,8 @@ class Plan(Result):
     targets: "dict[str, Target]" = field(default_factory=dict)
     task_frontier: "tuple[Tradeoff, ...]" = ()
     """Empty unless several tasks would spend the plan's cost on different sizes."""
+    settings: "Settings | None" = None
+    """The learning rate and batch size for this run, where the table holds a sweep of them."""
 
     def model_and_data(self) -> dict[str, Any]:
         """The options that say what is trained and on what, for asking about the same kind of model elsewhere."""

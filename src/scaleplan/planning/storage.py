@@ -8,6 +8,7 @@ import msgspec
 from scaleplan.errors import InputError
 from scaleplan.files import PathLike, read_file, write_atomically
 from scaleplan.fitting import storage as fit_storage
+from scaleplan.forecasts.hparams.settings import Settings
 from scaleplan.forecasts.tasks import storage as task_storage
 from scaleplan.laws.law import Law
 from scaleplan.planning.comparisons import Candidate, Proposal, Smaller
@@ -18,15 +19,12 @@ from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import question_from
 from scaleplan.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 1
 
-_PARTS = (Candidate, Proposal, Smaller, Loss, Target, Tradeoff)
+_PARTS = (Candidate, Proposal, Smaller, Loss, Target, Tradeoff, Settings)
 _TYPES = get_type_hints(Plan, localns={kind.__name__: kind for kind in _PARTS})
-_SINCE_VERSION_2: dict[str, Any] = {"accuracy": {}, "targets": {}, "task_frontier": ()}
 _ANSWER = [field.name for field in fields(Plan) if field.repr and field.name != "question"]
-_Answer = msgspec.defstruct(
-    "_Answer", [(name, _TYPES[name], _SINCE_VERSION_2.get(name, msgspec.NODEFAULT)) for name in _ANSWER], kw_only=True
-)
+_Answer = msgspec.defstruct("_Answer", [(name, _TYPES[name]) for name in _ANSWER])
 
 
 class _Header(msgspec.Struct):
@@ -37,7 +35,7 @@ class _Header(msgspec.Struct):
 class _Basis(msgspec.Struct):
     question: dict[str, Any]
     fits: Annotated[dict[str, msgspec.Raw], msgspec.Meta(min_length=1)]
-    task_laws: msgspec.Raw = msgspec.Raw(b"{}")
+    task_laws: msgspec.Raw
 
 
 def save(plan: Plan, path: PathLike) -> None:

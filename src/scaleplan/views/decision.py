@@ -11,7 +11,7 @@ from scaleplan.views.page import Facts, Table
 from scaleplan.views.phrases import figures
 from scaleplan.views.plan import describe
 
-_ALWAYS_SEEN = ("Proposal", "Chance", "Unspent", "Leeway", "Reach")
+_ALWAYS_SEEN = ("Proposal", "Chance", "Unspent", "Leeway", "Settings", "Reach")
 
 
 class Decision(NamedTuple):

@@ -46,7 +46,7 @@ def describe(plan: Plan) -> Page:
         smallest, largest = (format_quantity(size, 2) for size in plan.near_best_params)
         waste = f"wastes under {TOLERATED_WASTE:.0%} of the {'compute' if plain else 'cost'}"
         facts.append(("Leeway", f"Any size from {smallest} to {largest} {waste}."))
-    facts += [*_shape(plan), *reach(plan.beyond_runs), *basis(plan.fit)]
+    facts += [*_shape(plan), *_settings(plan), *reach(plan.beyond_runs), *basis(plan.fit)]
     if (learned := logged_flops(plan.fit)) and not question.setup.context:
         facts.append(("FLOPs", f"{learned} The plan follows that trend, to {plan.flops_per_param_token:.1f}N."))
     routing = f", {_cells(plan.active_params)[0]} active with {plan.experts:.3g} experts," * sparse
@@ -80,6 +80,14 @@ def _cells(estimate: Estimate[float]) -> tuple[str, str]:
     if estimate.low and estimate.high and 0 <= estimate.high - estimate.low < 1e-4 * estimate.value:
         return format_quantity(estimate.value), "set by the limits"
     return figures(estimate)
+
+
+def _settings(plan: Plan) -> list[tuple[str, str]]:
+    if not plan.settings:
+        return []
+    from scaleplan.views.hparams import plan_facts
+
+    return plan_facts(plan.settings)
 
 
 def _shape(plan: Plan) -> list[tuple[str, str]]:

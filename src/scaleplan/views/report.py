@@ -15,7 +15,7 @@ from scaleplan.result import Result
 from scaleplan.views import check as check_view
 from scaleplan.views import describe as page_of
 from scaleplan.views import html
-from scaleplan.views.charts import possible
+from scaleplan.views.charts import own_charts, possible
 from scaleplan.views.charts.drawing import Chart
 from scaleplan.views.decision import caption, decide
 from scaleplan.views.page import Facts, Page
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from scaleplan.runs.table import Runs
 
 ASSETS = Path(__file__).with_name("assets")
+_FURTHER = {"hparams": "The learning rate and batch size", "sampling": "What more samples buy"}
+_NO_CHARTS = '<p class="quiet">These charts need runs that vary both size and tokens.</p>'
 _NO_RUNS = '<p class="quiet">This law came without its runs, so there is nothing to show here.</p>'
 
 
@@ -39,6 +41,8 @@ class Report(Result):
     runs: "Runs | None" = field(repr=False)
     rehearsal: Plan | None = field(repr=False)
     """A run between the largest one and the plan, which would test the forecast."""
+    further: Mapping[str, Result] = field(repr=False)
+    """The results of `hparams` and `sampling`, where there was a table for them."""
 
     @property
     def check(self) -> Check | None:
@@ -53,7 +57,9 @@ class Report(Result):
         write_atomically(path, self.html().encode(errors="backslashreplace"))
 
     def public(self) -> dict[str, Any]:
-        return {**self.plan.public(), "verdict": self.check.verdict if self.check else None, "record": self.record}
+        verdict = self.check.verdict if self.check else None
+        further = {name: result.public() for name, result in self.further.items()}
+        return {**self.plan.public(), **further, "verdict": verdict, "record": self.record}
 
 
 def describe(report: Report) -> Page:
@@ -86,6 +92,8 @@ def _document(report: Report) -> str:
         if check
         else _NO_RUNS,
         "How uncertain the allocation is": _uncertainty(plan, check) if check else _NO_RUNS,
+        **({"Accuracy on the tasks": _figures(possible(plan, ["tasks", "task-frontier"]))} if plan.accuracy else {}),
+        **{_FURTHER[name]: _whole(result) for name, result in report.further.items()},
         "What to verify next": f"<ol>{''.join(f'<li>{escape(step)}</li>' for step in _next_steps(report))}</ol>",
     }
     verdict = html.body(_verdict(report))
@@ -103,21 +111,23 @@ def _document(report: Report) -> str:
     )
 
 
-def _figures(charts: list[Chart]) -> str:
+def _figures(charts: list[Chart], otherwise: str = _NO_CHARTS) -> str:
     def figure(chart: Chart) -> str:
         above, below = caption(chart.title, chart.answers, chart.cannot)
         return f"<figure>{above}{chart.svg(width=450, height=320, framed=False)}{below}</figure>"
 
     if not charts:
-        return '<p class="quiet">These charts need runs that vary both size and tokens.</p>'
+        return otherwise
     return f'<div class="charts">{"".join(map(figure, charts))}</div>'
 
 
+def _whole(result: Result) -> str:
+    page = page_of(result)
+    return f"<p>{escape(page.title)}.</p>{html.body(page)}{_figures(possible(result, own_charts(result)), '')}"
+
+
 def _recorded(report: Report) -> str:
-    if report.runs is None:
-        return html.body(page_of(report.plan.fit))
-    page = page_of(report.runs)
-    return f"<p>{escape(page.title)}.</p>{html.body(page)}"
+    return html.body(page_of(report.plan.fit)) if report.runs is None else _whole(report.runs)
 
 
 def _laws(check: Check) -> str:
@@ -136,7 +146,7 @@ def _uncertainty(plan: Plan, check: Check) -> str:
 def _next_steps(report: Report) -> list[str]:
     plan, steps = report.plan, []
     if report.check is None:
-        steps.append("Train a ladder of small runs on your own data and recipe, and plan again from those.")
+        steps.append("Train small runs on your own data and recipe, and plan again. `scaleplan design` chooses them.")
     elif report.check.verdict != "trust":
         steps.append("Settle the warnings at the top of this report. Each names its remedy.")
     if trial := report.rehearsal:
@@ -150,5 +160,5 @@ def _next_steps(report: Report) -> list[str]:
         *steps,
         "Keep the data mix, tokenizer and recipe of the fitted runs, and tune the learning rate and batch for the new "
         "size. After any other change, recalibrate with three small runs and --prior.",
-        f"Hold the finished run against its forecast loss of {plan.loss}.",
+        f"Hold the finished run against its forecast loss of {plan.loss}, with `scaleplan verify`.",
     ]

@@ -10,24 +10,29 @@ import msgspec
 
 from scaleplan.api.planning import frontier
 from scaleplan.api.reporting import assemble
+from scaleplan.api.sampling import looks_like_outcomes, sampling
 from scaleplan.checks.check import worst_of
+from scaleplan.checks.comparison import Comparison
 from scaleplan.costs.counting import PARAM_COUNTS
 from scaleplan.costs.hardware import shipped
 from scaleplan.costs.options import amount
 from scaleplan.costs.setup import Setup
-from scaleplan.errors import InputError
+from scaleplan.errors import InputError, MixedRunsError
+from scaleplan.experiments.design.design import Design
 from scaleplan.fitting.methods import METHODS
 from scaleplan.laws import LAWS
 from scaleplan.planning.glance import glance, glance_at
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.question import OPTIONS, Question, question_from
 from scaleplan.quantities import format_quantity
+from scaleplan.runs.writing import encode_table
 from scaleplan.views import check as check_view
 from scaleplan.views import describe, html
-from scaleplan.views.charts import of_plan, possible
+from scaleplan.views.charts import of_plan, own_charts, possible
 from scaleplan.views.charts.drawing import Chart
 from scaleplan.views.decision import caption, decide, glance_tiles
 from scaleplan.views.page import Facts
+from scaleplan.web.tools import TOOLS, use_tool
 from scaleplan.web.workspace import DEFAULT_SOURCE, GIVEN, Pairs, Selection, Workspace
 
 _SLIDER_SIZES = 1e8, 7e10
@@ -38,7 +43,9 @@ class Ask(msgspec.Struct, forbid_unknown_fields=True):
     selection: Selection
     question: Pairs = ()
     about: str = ""
-    """A size, a tab's name, or a row's number."""
+    """A size, a tab's name, a row's number, or for a report the outcomes to include."""
+    options: Pairs = ()
+    """Of a further question."""
 
 
 def start(workspace: Workspace) -> dict[str, Any]:
@@ -48,6 +55,10 @@ def start(workspace: Workspace) -> dict[str, Any]:
         "sources": {key: ", ".join(source.names) or "typed coefficients" for key, source in workspace.sources.items()},
         "options": {
             name: {"help": option.help, "usual": str(defaults.get(name) or "")} for name, option in OPTIONS.items()
+        },
+        "tools": {
+            key: {"title": title, "about": about, "options": {name: option.help for name, option in options.items()}}
+            for key, (title, about, options, _) in TOOLS.items()
         },
         "choices": {
             "accelerator": list(shipped()),
@@ -59,14 +70,22 @@ def start(workspace: Workspace) -> dict[str, Any]:
     }
 
 
+def upload(workspace: Workspace, name: str, content: bytes) -> dict[str, Any]:
+    key, outcomes = workspace.add(name, content), False
+    with suppress(InputError):  # its reading will say what is wrong
+        outcomes = looks_like_outcomes(workspace.headers(key, None))
+    return {"source": key, "name": workspace.sources[key].names[0], "outcomes": outcomes}
+
+
 def reading(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     """How the table was read. A table that cannot be fitted yet still gives its headers, to put that right with."""
     headers: list[str] = []
     try:
-        headers = workspace.headers(ask.selection)
+        headers = workspace.headers(ask.selection.source, ask.selection.sheet)
         runs, fit = workspace.loaded(ask.selection)
     except InputError as error:
-        return {"headers": headers, "origins": {}, "problem": workspace.as_named(str(error))}
+        groups = {"column": error.column, "values": error.values} if isinstance(error, MixedRunsError) else None
+        return {"headers": headers, "origins": {}, "problem": workspace.as_named(str(error)), "groups": groups}
     page = describe(fit if runs is None else runs)
     return {
         "headers": headers,
@@ -116,14 +135,14 @@ def evidence(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     elif ask.about == "tradeoffs":
         charts, (source, keywords) = possible(answer, ["inference"]), workspace.asked(ask.selection, ask.question)
         # A frontier has no target, so it runs up to what this plan spends.
-        if keywords.keys() & {"target_loss", "loss_per_day"}:
+        if keywords.keys() & {"target_loss", "target_accuracy", "loss_per_day"}:
             keywords["compute"] = answer.costs["compute"]
-        keywords |= dict.fromkeys(("target_loss", "probability", "loss_per_day", "versus"))
+        keywords |= dict.fromkeys(("target_loss", "target_accuracy", "probability", "loss_per_day", "versus"))
         for against in ("compute", "serving", "latency"):
             with suppress(InputError):
                 charts.append(of_plan.frontier(frontier(source, against=against, **keywords)))
     elif checked := worst_of((checks := workspace.checks(ask.selection, ask.question)).values()):
-        charts = [*possible(checked, ["backtest"]), *possible(answer, ["residuals", "allocation", "exponents"])]
+        charts = [*possible(checked, ["backtest", "residuals"]), *possible(answer, ["allocation", "exponents"])]
         verdict = html.body(check_view.verdict(checks, lambda check: check.findings))
         text = "".join(map(html.block, describe(checked).blocks))
     else:
@@ -132,6 +151,21 @@ def evidence(workspace: Workspace, ask: Ask) -> dict[str, Any]:
             f"<p>{escape(answer.fit.source)} comes without its runs, so it cannot be checked. Open your own.</p>",
         )
     return {"charts": [_drawn(chart) for chart in charts], "verdict": verdict, "html": text}
+
+
+def tool(workspace: Workspace, ask: Ask) -> dict[str, Any]:
+    result, command = use_tool(workspace, ask.about, ask.selection, ask.question, ask.options)
+    page = describe(result)
+    return {
+        "title": page.title,
+        "html": workspace.as_named(html.body(page)),
+        "charts": [_drawn(chart) for chart in possible(result, own_charts(result))],
+        "command": command,
+        "file": {"name": "design.csv", "text": encode_table(result.table).decode()}
+        if isinstance(result, Design)
+        else None,
+        "groups": {"column": result.by, "values": list(result.fits)} if isinstance(result, Comparison) else None,
+    }
 
 
 def run(workspace: Workspace, ask: Ask) -> dict[str, Any]:
@@ -149,8 +183,13 @@ def run(workspace: Workspace, ask: Ask) -> dict[str, Any]:
 def report(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     answer, checks = workspace.plan(ask.selection, ask.question), workspace.checks(ask.selection, ask.question)
     files = [Path(path) for path in workspace.source(ask.selection.source).paths]
-    command = workspace.command("report", ask.selection, ask.question)
-    return {"html": assemble(answer, checks, workspace.loaded(ask.selection)[0], files, command).html()}
+    command, sampled = workspace.command("report", ask.selection, ask.question), None
+    if ask.about:
+        outcomes, k = workspace.source(ask.about), dict(ask.options).get("k")
+        sampled = sampling(list(outcomes.paths), k=k, level=answer.level)
+        command = workspace.command("report", ask.selection, ask.question, outcomes=outcomes.names[0], k=k)
+    made = assemble(answer, checks, workspace.loaded(ask.selection)[0], files, command, sampled)
+    return {"html": workspace.as_named(made.html())}
 
 
 def _drawn(chart: Chart) -> dict[str, Any]:
@@ -159,5 +198,5 @@ def _drawn(chart: Chart) -> dict[str, Any]:
 
 
 ANSWERS: dict[str, Callable[[Workspace, Ask], dict[str, Any]]] = {
-    answer.__name__: answer for answer in (reading, slide, plan, evidence, run, report)
+    answer.__name__: answer for answer in (reading, slide, plan, evidence, tool, run, report)
 }

@@ -52,8 +52,7 @@ def application(workspace: Workspace) -> ASGIApp:
 
     async def upload(request: Request) -> Response:
         content = await _body(request, MOST_UPLOAD_BYTES)
-        key = await run_in_threadpool(workspace.add, request.query_params.get("name", ""), content)
-        return _json({"source": key, "name": workspace.sources[key].names[0]})
+        return _json(await run_in_threadpool(answers.upload, workspace, request.query_params.get("name", ""), content))
 
     async def answer(request: Request) -> Response:
         if (work := answers.ANSWERS.get(request.path_params["name"])) is None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -18,9 +19,11 @@ from scaleplan.checks.check import Check
 from scaleplan.costs.hardware import shipped
 from scaleplan.errors import InputError, unknown
 from scaleplan.fitting.fit import Fit
+from scaleplan.forecasts.hparams import has_sweep
 from scaleplan.laws.presets import PRESETS
 from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import OPTIONS
+from scaleplan.result import Result
 from scaleplan.runs.options import Options
 from scaleplan.runs.sources import load
 from scaleplan.runs.table import Runs
@@ -59,6 +62,11 @@ class Source(NamedTuple):
         return bool(self.paths) and not is_fit(list(self.paths))
 
 
+def _need_runs(runs: Runs, question: Pairs) -> bool:
+    """Whether a plan asks more of the table than its fit holds."""
+    return has_sweep(runs) or bool(dict(question).keys() & {"losses", "tasks", "target_accuracy"})
+
+
 class Workspace:
     def __init__(self, folder: Path, given: Sequence[str], keywords: Mapping[str, Any]) -> None:
         planned = [name for name, preset in PRESETS.items() if len(preset.law.inputs) > 1]
@@ -66,21 +74,30 @@ class Workspace:
         self.folder, self.sources = folder, {name: Source([name], [name]) for name in named}
         if given or keywords:
             given = given if given or "coefficients" in keywords else [DEFAULT_SOURCE]
-            self.sources = {GIVEN: Source(given, given, keywords), **self.sources}
+            # Standard input can be read only once, and the page reads its source many times.
+            paths = [self._keep("standard input", sys.stdin.buffer.read()) if path == "-" else path for path in given]
+            self.sources = {GIVEN: Source(given, [str(path) for path in paths], keywords), **self.sources}
         self._loaded = lru_cache(8)(self._load)
         self.latest: Selection | None = None
         """The selection that was last asked for and has its fit ready."""
+        self.answered: dict[tuple[str, str], Result] = {}
+        """Of the further questions, by their source and command."""
+        self.headers = lru_cache(8)(self._headers)
         self.plan = lru_cache(8)(self._plan)
         self.checks = lru_cache(8)(self._checks)
 
     def add(self, name: str, content: bytes) -> str:
-        """Keep an upload under its content's hash, so that a link to it stays true."""
+        path = self._keep(name, content)
+        self.sources[path.parent.name] = Source([path.name], [str(path)])
+        return path.parent.name
+
+    def _keep(self, name: str, content: bytes) -> Path:
+        """An upload goes under its content's hash, so that a link to it stays true."""
         name = re.sub(r"[/\\\x00-\x1f]", "_", name)[-60:].lstrip(".") or "runs.csv"
-        key = hashlib.sha256(name.encode(errors="replace") + content).hexdigest()[:16]
-        (self.folder / key).mkdir(exist_ok=True)
-        (self.folder / key / name).write_bytes(content)
-        self.sources[key] = Source([name], [str(self.folder / key / name)])
-        return key
+        path = self.folder / hashlib.sha256(name.encode(errors="replace") + content).hexdigest()[:16] / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
+        return path
 
     def source(self, key: str) -> Source:
         if key not in self.sources:
@@ -105,20 +122,16 @@ class Workspace:
         }
         return keywords | {name: value for name, value in chosen.items() if value}
 
-    def command(self, name: str, selection: Selection, question: Pairs) -> str:
-        return command_line(name, self.source(selection.source).names, {**dict(question), **self.keywords(selection)})
+    def command(self, name: str, selection: Selection, question: Pairs, **more: Any) -> str:
+        keywords = {**dict(question), **self.keywords(selection), **more}
+        return command_line(name, self.source(selection.source).names, keywords)
 
-    def headers(self, selection: Selection) -> list[str]:
+    def _headers(self, key: str, sheet: str | None) -> list[str]:
         """The table's own headers, which are needed even where its runs cannot be read yet."""
-        source = self.source(selection.source)
-        if not source.has_runs:
+        if not (source := self.source(key)).has_runs:
             return []
-        if source.paths == ["-"]:  # which can be read only once
-            provenance = (runs := self.loaded(selection)[0]) and runs.provenance
-            sheets = provenance.sheets if provenance else ()
-        else:
-            paths = [example_path(path) or path for path in source.paths]
-            sheets = load(paths, Options(sheet=self.keywords(selection).get("sheet")))
+        options = Options(sheet=sheet or source.keywords.get("sheet"))
+        sheets = load([example_path(path) or path for path in source.paths], options)
         return list(dict.fromkeys(header for sheet in sheets for header in sheet.table.columns))
 
     def loaded(self, selection: Selection) -> tuple[Runs | None, Fit]:
@@ -143,7 +156,7 @@ class Workspace:
             if name.endswith("accelerator") and value.lower() not in shipped():
                 raise unknown("accelerator", value, shipped())
         (runs, fit), keywords = self.loaded(selection), self.keywords(selection)
-        if runs is None or "losses" not in dict(question):
+        if runs is None or not _need_runs(runs, question):
             return fit, dict(question)
         fitting = {name: value for name, value in keywords.items() if name not in ("leave_out", "column")}
         return runs, {**fitting, **dict(question)}

@@ -33,8 +33,8 @@ def passing(
     if method == "bayes":
         return value[:-1], draws[:, :-1]
     # The line is followed only as far as the counts allow, which is not far where they level off.
-    allowed = summarise(value, draws, DEFAULT_LEVEL)
-    line = np.clip(difficulty.line.at(k), allowed.low[:-1], allowed.high[:-1])
+    allowed = summarise(value[:-1], draws[:, :-1], DEFAULT_LEVEL)
+    line = np.clip(difficulty.line.at(k), allowed.low, allowed.high)
     return np.where(k > counts.typical, np.maximum(line, value[-1]), value[:-1]), draws[:, :-1]
 
 

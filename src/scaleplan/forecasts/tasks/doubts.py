@@ -73,4 +73,12 @@ def _chance_of_rise(law: TaskLaw) -> float:
 def doubts_of_tasks(laws: Mapping[str, TaskLaw], runs: Runs, *, chosen: bool) -> list[Finding]:
     """Of the tasks that were `chosen` by name, or else of all. What several of them say alike stands once."""
     own = dict.fromkeys(finding for law in laws.values() for finding in law.findings)
+    if len(flat := [name for name, law in laws.items() if not law.forecastable]) >= _MANY:
+        message = (
+            f"{len(flat)} of the {len(laws)} tasks show no clear rise as the loss falls, and are not forecastable. "
+            "Their intervals are wide on purpose, and the mean takes them where the best runs stand. Ask for one by "
+            "name to see why."
+        )
+        others = (finding for finding in own if finding.code != "not-forecastable")
+        own = dict.fromkeys([Finding("not-forecastable", message), *others])
     return [*own, *(_doubts_of_choice(laws, len(accuracy_columns(runs))) if chosen else passed_over(runs))]

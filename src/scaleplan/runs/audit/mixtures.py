@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from scaleplan.errors import InputError
+from scaleplan.errors import MixedRunsError
 from scaleplan.runs import cells, grouping, headers
 from scaleplan.runs.audit.review import Review
 from scaleplan.runs.places import listing, option, quoted
@@ -109,11 +109,13 @@ def _follows(table: pl.DataFrame, name: str, columns: list[str]) -> bool:
     return grouping.count_distinct(coarse) == grouping.count_distinct(fine)
 
 
-def _refusal(review: Review, name: str, kind: str, values: pl.Series, more: str) -> InputError:
+def _refusal(review: Review, name: str, kind: str, values: pl.Series, more: str) -> MixedRunsError:
     header = review.sheet.header(name)
     shown = listing([quoted(value) for value in values.head(8)], len(values), most=8)
-    return InputError(
+    return MixedRunsError(
         f"{review.sheet.places} mixes {len(values)} {kind}, which one law does not describe: {quoted(header)} is "
         f"{shown}.{more} Choose one, as in {option('where', f'{header}={values[0]}')}, "
-        f"or pool them with {option('mix', header)}."
+        f"compare them with `scaleplan compare {option('by', header)}`, or pool them with {option('mix', header)}.",
+        header,
+        [str(value) for value in values.head(8)],
     )

@@ -24,38 +24,48 @@ from scaleplan.views.charts.drawing import Chart
 _OF_FIT = (of_fit.scaling, of_fit.excess, of_fit.isoflops, of_fit.plane, of_fit.residuals, of_fit.exponents)
 
 
-def catalogue(result: Result) -> dict[str, Callable[[], Chart]]:
-    """What can be drawn of `result`, by name, the most telling first."""
-    if isinstance(reported := getattr(result, "plan", None), Plan):
-        return catalogue(reported)
+Drawable = dict[str, Callable[[], Chart]]
+
+
+def own_charts(result: Result) -> Drawable:
+    """Those that are of the result itself, and not of the fit behind it."""
     view = import_module(f"scaleplan.views.{result.view}")
-    own: dict[str, Callable[[], Chart]] = view.charts(result) if hasattr(view, "charts") else {}
-    fit, mark = getattr(result, "fit", None), None
+    listed: Drawable = view.charts(result) if hasattr(view, "charts") else {}
     match result:
-        case Fit():
-            fit = result
-        case Forecast():
-            points = resolve_points(result.fit.law, result.fit.flops_rule, result.at)[0]
-            figures = {name: float(values[0]) for name, values in scales(points, result.fit.flops_rule).items()}
-            size = {"params": figures["active_params"]} if "active_params" in figures else {}
-            mark = of_fit.Mark("This run", {**figures, **size, "loss": result.loss.value})
         case Plan():
-            mark = _planned(result)
-            own |= {
+            return {
                 "budget": lambda: of_plan.budget(glance_at(result)),
                 "allocation": partial(of_plan.allocation, result),
                 "inference": partial(of_plan.inference, result),
+                **listed,
             }
         case Frontier():
-            own = {"frontier": partial(of_plan.frontier, result)}
+            return {"frontier": partial(of_plan.frontier, result)}
         case Check():
-            own = {"backtest": partial(of_checks.backtest, result)}
+            return {"backtest": partial(of_checks.backtest, result)}
         case IsoFlop():
-            own = {"valleys": partial(of_checks.valleys, result)}
+            return {"valleys": partial(of_checks.valleys, result)}
         case Comparison():
-            own = {"recipes": partial(of_checks.recipes, result)}
-    shared = {draw.__name__: partial(draw, fit, mark) for draw in _OF_FIT} if fit else {}
-    return {**shared, **own} if isinstance(result, Plan | Forecast) else {**own, **shared}
+            return {"recipes": partial(of_checks.recipes, result)}
+    return listed
+
+
+def catalogue(result: Result) -> Drawable:
+    """What can be drawn of `result`, by name, the most telling first."""
+    if result.view == "report":
+        return catalogue(result.plan)  # type: ignore[attr-defined]
+    fit, own = getattr(result, "fit", result), own_charts(result)
+    mark = _planned(result) if isinstance(result, Plan) else _forecast(result) if isinstance(result, Forecast) else None
+    shared = {draw.__name__: partial(draw, fit, mark) for draw in _OF_FIT} if isinstance(fit, Fit) else {}
+    return {**shared, **own} if mark else {**own, **shared}
+
+
+def _forecast(forecast: Forecast) -> of_fit.Mark:
+    fit = forecast.fit
+    points = resolve_points(fit.law, fit.flops_rule, forecast.at)[0]
+    figures = {name: float(values[0]) for name, values in scales(points, fit.flops_rule).items()}
+    size = {"params": figures["active_params"]} if "active_params" in figures else {}
+    return of_fit.Mark("This run", {**figures, **size, "loss": forecast.loss.value})
 
 
 def _planned(plan: Plan) -> of_fit.Mark:
@@ -66,7 +76,7 @@ def _planned(plan: Plan) -> of_fit.Mark:
 
 
 def chart(result: Result, name: str | None = None) -> Chart:
-    """A chart of a result, to show in a notebook or to `save`. docs/charts.md lists the names."""
+    """A chart of a result, to show in a notebook or to `save`. docs/explorer.md lists the names."""
     drawable = catalogue(result)
     if not drawable:
         raise InputError(f"There is no chart of {type(result).__name__}. Chart a fit, a plan or a check.")

@@ -5,7 +5,7 @@ import { SETTINGS, parsePairs, writePair } from "./state.js";
 
 // The library lists its options in this order. Each of these opens a fold.
 const FOLDS = {
-  target_loss: "Target loss",
+  target_loss: "Target and tasks",
   total_compute: "Budget, money and time",
   max_tokens: "Data limits",
   params: "Model size and latency",
@@ -22,12 +22,13 @@ export function buildQuestion({ options, choices }) {
   let fold;
   for (const [name, { help, usual }] of Object.entries(options)) {
     if (FOLDS[name]) fold = $("folds").appendChild(make("details", {}, make("summary", {}, FOLDS[name], make("span"))));
-    if ($(name)) continue;
-    const properties = { id: `ask-${name}`, name };
-    const input = choices[name] ? choice(properties, usual || "same", choices[name]) : make("input", { ...properties, placeholder: usual });
-    const label = make("label", { htmlFor: properties.id }, spaced(name));
-    fold.append(make("div", { className: "field" }, label, input, make("small", {}, choices[name] ? "" : spaced(help))));
+    if (!$(name)) fold.append(field(`ask-${name}`, name, help, usual, choices[name]));
   }
+}
+
+export function field(id, name, help, usual = "", values = null) {
+  const input = values ? choice({ id, name }, usual || "same", values) : make("input", { id, name, placeholder: usual });
+  return make("div", { className: "field" }, make("label", { htmlFor: id }, spaced(name)), input, make("small", {}, values ? "" : spaced(help)));
 }
 
 export function showQuestion(question) {

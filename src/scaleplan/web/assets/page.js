@@ -1,10 +1,11 @@
 // The explorer: it keeps the page in step with the user's choices. Every figure comes from the library.
 
 import { buildCorrections, buildQuestion, readCorrections, readQuestion, showQuestion } from "./forms.js";
-import { $, clearCharts, confirmOn, draw, isDark, make, written } from "./parts.js";
+import { $, copyOn, draw, drawAll, isDark, make, save, selectTab, tabsOf, written } from "./parts.js";
 import { pin, showScenarios } from "./scenarios.js";
 import { ask, channel, request } from "./server.js";
 import { freshSelection, fromLink, toLink } from "./state.js";
+import { setUpTools } from "./tools.js";
 
 const start = await request("start");
 let state = fromLink(location.hash, start);
@@ -22,9 +23,13 @@ function outdate(error, ...ids) {
 }
 
 const updateGlance = channel("slide", $("explorer"), showGlance, (error) => outdate(error, "explorer"));
-const updatePlan = channel("plan", $("plan"), showPlan, (error) => outdate(error, "plan", "evidence"));
+const updatePlan = channel("plan", $("plan"), showPlan, (error) => {
+  outdate(error, "plan", "evidence");
+  tools.open();
+});
 const updateEvidence = channel("evidence", $("panel"), showEvidence, (error) => outdate(error, "evidence"));
 const updateReading = channel("reading", $("reading"), showReading, complain);
+const tools = setUpTools(start, { state: () => state, selection: () => candidate, remember, groupButtons });
 
 function refresh() {
   plan = null;
@@ -68,24 +73,30 @@ function showPlan(answer, current) {
   plan = answer;
   clearTimeout(settling);
   $("panel").ariaBusy = "true";
-  settling = setTimeout(openTab, 250);
+  settling = setTimeout(() => {
+    tools.open();
+    openTab();
+  }, 250);
 }
 
 function openTab() {
-  for (const tab of $("tabs").children) {
-    tab.ariaSelected = String(tab.dataset.tab === state.tab);
-    tab.tabIndex = tab.dataset.tab === state.tab ? 0 : -1;
-  }
+  selectTab($("tabs"), state.tab);
   updateEvidence(state.selection, state.question, state.tab);
 }
 
 async function showEvidence({ charts, verdict, html }) {
-  $("panel").style.minHeight = `${$("panel").offsetHeight}px`; // or the page jumps while the charts are drawn
-  clearCharts($("charts"));
-  const figures = charts.map(() => $("charts").appendChild(make("figure")));
   [$("verdict").innerHTML, $("checks").innerHTML] = [verdict, html];
-  await Promise.all(charts.map((chart, place) => draw(figures[place], chart, showRun)));
-  $("panel").style.minHeight = "";
+  await drawAll($("charts"), charts, showRun);
+}
+
+/** A button for each group of a table that has several, which narrows the plan to it. */
+function groupButtons(groups) {
+  const narrow = (value) => () => {
+    const where = [...candidate.where.filter(([name]) => name !== groups.column), [groups.column, value]];
+    propose({ ...candidate, where, leave_out: [] });
+    scrollTo(0, 0);
+  };
+  return (groups?.values ?? []).map((value) => make("button", { onclick: narrow(value) }, `Plan for ${value}`));
 }
 
 /** A selection replaces the one on the page only once it has been fitted, so a bad file costs nothing. */
@@ -105,8 +116,11 @@ function showReading(reading) {
   buildCorrections(candidate, reading, start);
   const putBack = (row) => () => propose({ ...candidate, leave_out: candidate.leave_out.filter((other) => other !== row) });
   $("left-out").replaceChildren(...candidate.leave_out.map((row) => make("button", { onclick: putBack(row) }, `Put row ${row} back`)));
+  const compare = make("button", { className: "primary", onclick: () => tools.reveal("compare") }, "Compare them");
+  $("groups").replaceChildren(...(reading.groups ? [compare, ...groupButtons(reading.groups)] : []));
   if (reading.problem) {
     $("reading").open = true;
+    tools.open();
   } else {
     // The opening reserve of data is only an example, and must not be assumed for someone's own runs.
     if (reading.headers.length && state.example) {
@@ -133,7 +147,11 @@ async function showRun(row) {
 async function upload(file) {
   try {
     if (file.size > start.most_bytes) throw new Error(`${file.name} is over the page's limit of ${start.most_bytes / 1e6} MB. Give it to \`scaleplan serve\` instead.`);
-    const { source, name } = await request(`upload?${new URLSearchParams({ name: file.name })}`, file);
+    const { source, name, outcomes } = await request(`upload?${new URLSearchParams({ name: file.name })}`, file);
+    if (outcomes) {
+      state.outcomes = source;
+      return tools.reveal("sampling");
+    }
     if (!start.sources[source]) $("source").prepend(new Option(name, source));
     start.sources[source] = name;
     $("reading").open = true;
@@ -147,10 +165,9 @@ async function upload(file) {
 async function download() {
   $("report").disabled = true;
   try {
-    const { html } = await ask("report", state.selection, state.question);
-    const address = URL.createObjectURL(new Blob([html], { type: "text/html" }));
-    make("a", { href: address, download: "report.html" }).click();
-    setTimeout(() => URL.revokeObjectURL(address), 60_000);
+    const outcomes = state.outcomes.startsWith("example:") ? "" : state.outcomes;
+    const { html } = await ask("report", state.selection, state.question, outcomes, outcomes ? state.toolOptions.sampling : {});
+    save("report.html", html, "text/html");
   } catch (error) {
     complain(error);
   }
@@ -203,23 +220,14 @@ function listen() {
     });
   }
 
-  const tabs = [...$("tabs").children];
-  for (const [place, tab] of tabs.entries()) {
-    tab.onclick = () => {
-      state.tab = tab.dataset.tab;
-      remember();
-      openTab();
-    };
-    tab.onkeydown = ({ key }) => {
-      const next = { ArrowLeft: tabs.at(place - 1), ArrowRight: tabs[(place + 1) % tabs.length] }[key];
-      next?.focus();
-      next?.click();
-    };
-  }
+  tabsOf($("tabs"), (tab) => {
+    state.tab = tab;
+    remember();
+    openTab();
+  });
 
-  const copy = (button, text) => navigator.clipboard.writeText(text).then(() => confirmOn(button, "Copied"), complain);
-  $("copy").onclick = () => copy($("copy"), $("command").textContent);
-  $("share").onclick = () => copy($("share"), location.origin + location.pathname + toLink(state));
+  copyOn($("copy"), () => $("command").textContent, complain);
+  copyOn($("share"), () => location.origin + location.pathname + toLink(state), complain);
   $("pin").onclick = () => plan && pin(toLink(state), start.sources[state.selection.source], state.question, plan);
   $("report").onclick = download;
   $("theme").onclick = () => (document.documentElement.style.colorScheme = isDark() ? "light" : "dark");

@@ -42,14 +42,48 @@ export async function draw(figure, chart, onRun) {
   figure.insertAdjacentHTML("beforeend", chart.below);
 }
 
-export function clearCharts(container) {
+/** Replaces the charts in `container`. */
+export async function drawAll(container, charts, onRun) {
+  container.style.minHeight = `${charts.length ? container.offsetHeight : 0}px`; // or the page jumps while they are drawn
   for (const plot of container.querySelectorAll(".plot")) drawings.get(plot)?.finalize();
-  container.replaceChildren();
+  const figures = charts.map(() => make("figure"));
+  container.replaceChildren(...figures);
+  await Promise.all(charts.map((chart, place) => draw(figures[place], chart, onRun)));
+  container.style.minHeight = "";
 }
 
-/** Says for a moment that a button has done its job. */
-export function confirmOn(button, text) {
-  button.dataset.label ??= button.textContent;
-  button.textContent = text;
-  setTimeout(() => (button.textContent = button.dataset.label), 1500);
+/** Makes a button copy a text, and say for a moment that it has. */
+export function copyOn(button, text, fail) {
+  const label = button.textContent;
+  const confirm = () => {
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = label), 1500);
+  };
+  button.onclick = () => navigator.clipboard.writeText(text()).then(confirm, fail);
+}
+
+export function save(name, text, type) {
+  const address = URL.createObjectURL(new Blob([text], { type }));
+  make("a", { href: address, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(address), 60_000);
+}
+
+/** Lets the buttons of a tab list be chosen by a click or by the arrow keys. */
+export function tabsOf(list, choose) {
+  const tabs = [...list.children];
+  for (const [place, tab] of tabs.entries()) {
+    tab.onclick = () => choose(tab.dataset.tab);
+    tab.onkeydown = ({ key }) => {
+      const next = { ArrowLeft: tabs.at(place - 1), ArrowRight: tabs[(place + 1) % tabs.length] }[key];
+      next?.focus();
+      next?.click();
+    };
+  }
+}
+
+export function selectTab(list, name) {
+  for (const [place, tab] of [...list.children].entries()) {
+    tab.ariaSelected = String(tab.dataset.tab === name);
+    tab.tabIndex = (name ? tab.dataset.tab === name : place === 0) ? 0 : -1;
+  }
 }

@@ -12,8 +12,8 @@ export async function request(path, body) {
   return answer;
 }
 
-export function ask(name, selection, question = {}, about = "") {
-  return request(name, JSON.stringify({ selection, question: Object.entries(question), about: String(about) }));
+export function ask(name, selection, question = {}, about = "", options = {}) {
+  return request(name, JSON.stringify({ selection, question: Object.entries(question), about: String(about), options: Object.entries(options) }));
 }
 
 /**

@@ -22,12 +22,15 @@ export function writePair([name, value]) {
   return name + (/^(!=|[<>])/.test(value) ? "" : "=") + value;
 }
 
-export function toLink({ selection, question, size, tab }) {
+export function toLink({ selection, question, size, tab, tool, toolOptions, outcomes }) {
   const link = new URLSearchParams({ source: selection.source, ...question, size, tab });
   for (const name of LISTS) {
     for (const item of selection[name]) link.append(name, name === "leave_out" ? item : writePair(item));
   }
   for (const name of SETTINGS) if (selection[name]) link.set(name, selection[name]);
+  if (tool) link.set("tool", tool);
+  if (tool === "sampling") link.set("outcomes", outcomes);
+  for (const [name, value] of Object.entries(toolOptions[tool] ?? {})) link.set(`tool.${name}`, value);
   return `#${link}`;
 }
 
@@ -37,7 +40,12 @@ export function fromLink(hash, start) {
   for (const name of LISTS) selection[name] = link.getAll(name).map(name === "leave_out" ? Number : parsePair);
   for (const name of SETTINGS) if (link.has(name)) selection[name] = name === "all_rows" || link.get(name);
   const asked = [...link].filter(([name]) => Object.hasOwn(start.options, name));
+  const tool = Object.hasOwn(start.tools, link.get("tool")) ? link.get("tool") : "";
+  const given = [...link].filter(([name]) => name.startsWith("tool.")).map(([name, value]) => [name.slice("tool.".length), value]);
   return {
+    tool,
+    toolOptions: { [tool]: Object.fromEntries(given) },
+    outcomes: link.get("outcomes") ?? "example:simulated",
     selection,
     question: asked.length ? Object.fromEntries(asked) : { compute: "1e22", unique_tokens: "300B" },
     example: !asked.length,

@@ -1,0 +1,57 @@
+"""What holds for every command alike."""
+
+import inspect
+import re
+import shlex
+import subprocess
+
+import pytest
+
+import scaleplan
+from scaleplan.cli import COMMANDS, build_parser
+
+PARSERS = dict(zip(COMMANDS, build_parser(COMMANDS)[1], strict=True))
+
+
+def flags(name):
+    return {flag: action for action in PARSERS[name]._actions for flag in action.option_strings if flag[:2] == "--"}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_its_help_has_an_example_that_it_accepts(name):
+    examples = re.findall(rf"^ +scaleplan ({name} [^>\n]*)", PARSERS[name].description.replace("\\\n", ""), re.M)
+    assert examples
+    for example in examples:
+        assert build_parser([name])[0].parse_args(shlex.split(example)).command == name
+
+
+@pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"serve", "completion"}))
+def test_it_is_a_library_call_and_prints_json(name):
+    assert inspect.getdoc(getattr(scaleplan, {"runs": "read_runs"}.get(name, name)))
+    assert "--json" in flags(name)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_is_explained(name):
+    assert [flag for flag, action in flags(name).items() if not action.help] == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("scaleplan hp", ["hparams"]),
+        ("scaleplan plan --total-c", ["--total-compute"]),
+        ("scaleplan fit --method hu", ["huber"]),
+        ("scaleplan plan ru", ["runs.csv"]),
+    ],
+)
+def test_bash_completes(command, tmp_path, typed, offered):
+    (tmp_path / "runs.csv").touch()
+    (tmp_path / "completion").write_text(command("completion", "bash")[1])
+    script = (
+        f"source completion; COMP_WORDS=({typed}); COMP_CWORD={len(typed.split()) - 1}; "
+        '_shtab_scaleplan; echo "${COMPREPLY[@]}"'
+    )
+    assert (
+        subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True).stdout.split() == offered
+    )

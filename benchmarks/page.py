@@ -3,19 +3,14 @@
 python benchmarks/page.py
 """
 
-import http.client
 import json
-import re
-import signal
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from sizes import simulated
+from sizes import serving, simulated
 from studies import DATA, show
 
 import scaleplan
@@ -34,9 +29,7 @@ def milliseconds(connection, path, bodies, status=200):
 
 
 def requests(label, source):
-    command = [sys.executable, "-m", "scaleplan", "serve", "--no-browser", "--port", "0", source]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        connection = http.client.HTTPConnection(re.search(r"http://([^/]+)", server.stderr.readline())[1])
+    with serving(source) as connection:
 
         def asks(count, about=""):
             """Each has its own budget, so none is answered from a cache."""
@@ -54,7 +47,6 @@ def requests(label, source):
             milliseconds(connection, "/api/evidence", asks(5, "forecast")),
         )
         show(label, trivial, slide, f"{slide / trivial:.1f}x", plan, charts)
-        server.send_signal(signal.SIGINT)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from scaleplan.api.sources import read_runs, runs_and_recipe
 from scaleplan.checks.check import DEFAULT_REACH
 from scaleplan.checks.comparison import Comparison, Outcome, changing_winner, contenders, frontiers, outcome
 from scaleplan.checks.doubts import doubts_of_runs, too_far
-from scaleplan.checks.optima import run_scales, splits_budget
+from scaleplan.checks.optima import run_scales
 from scaleplan.costs.options import Option, amount, names, parse_options, text
 from scaleplan.errors import InputError, unknown
 from scaleplan.finding import Finding
@@ -134,7 +134,7 @@ def _fit_each(listed: Mapping[str, Runs], recipe: Recipe, shared: Sequence[str])
         replace(max(groups.values(), key=len), findings=()),
         replace(recipe, draws=recipe.draws * (recipe.method == "bayes")),
     )
-    if not splits_budget(base) and len(base.law.inputs) > 1:
+    if not base.law.splits_budget and len(base.law.inputs) > 1:
         raise InputError(
             f"A comparison needs a law of params and tokens, or of one variable; {base.law.name} is neither."
         )

@@ -20,7 +20,6 @@ from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.further import working_size
 from scaleplan.fitting.methods import METHODS, Recipe, TooFewRunsError, flops_rule_of, stated_rule
-from scaleplan.fitting.points import size_input
 from scaleplan.laws.law import Law
 from scaleplan.quantities import Quantity
 from scaleplan.runs.options import Options
@@ -148,12 +147,12 @@ def _from_fit(source: Any, options: Mapping[str, Any], for_pool: Mapping[str, An
     if fit.sample is None:
         return _Start(recipe, fit, None if fit.flops_rule.origin == "usual" else fit.flops_rule, findings=fit.findings)
     points, rule = fit.sample.points, fit.flops_rule
-    done = runs_of(points[str(size_input(fit.law))], points["tokens"], fit.sample.runs, rule)
+    done = runs_of(points[str(fit.law.size)], points["tokens"], fit.sample.runs, rule)
     return _Start(recipe, fit, rule, done, Taken(runs=len(done.flops)), fit.findings, fit.param_count)
 
 
 def _require_size_and_tokens(law: Law) -> None:
-    if size_input(law) is None or "tokens" not in law.inputs:
+    if not law.splits_budget:
         raise InputError(f"A design varies size and tokens, and the {law.name} law is not of both. Use one that is.")
 
 

@@ -11,7 +11,7 @@ from scaleplan.costs.options import Option, amount
 from scaleplan.errors import InputError
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
-from scaleplan.fitting.points import resolve_points, size_input
+from scaleplan.fitting.points import resolve_points
 from scaleplan.fitting.reach import beyond_runs
 from scaleplan.forecasts.tasks.doubts import doubts_of_tasks
 from scaleplan.forecasts.tasks.fitting import fit_tasks
@@ -99,7 +99,7 @@ def tasks(
 
 def _split(fit: Fit, point: dict[str, float], further: Mapping[str, float]) -> dict[str, float]:
     """A budget alone stands for the best run that it buys."""
-    size = size_input(fit.law)
+    size = fit.law.size
     if size is None or "flops" not in point or point.keys() & {"params", "active_params", "tokens"}:
         return point
     from scaleplan.api.planning import plan
@@ -118,7 +118,7 @@ def _with_repeats(
     from scaleplan.planning.borrowing import label
     from scaleplan.planning.outlook import Forecaster
 
-    if "tokens" not in run or not (size := size_input(fit.law)):
+    if "tokens" not in run or not (size := fit.law.size):
         raise InputError("unique_tokens needs runs in which both size and tokens vary. Leave it out.")
     question, epochs = Question(unique_tokens=unique, at=further), run["tokens"] / unique
     forecaster = Forecaster(fit, question)

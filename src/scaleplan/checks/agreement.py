@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scaleplan.checks.backtest import Backtest
-from scaleplan.checks.optima import best_run, splits_budget, wasted
+from scaleplan.checks.optima import best_run, wasted
 from scaleplan.checks.rivals import Rival
 from scaleplan.fitting.coordinates import Coordinates
 from scaleplan.fitting.fit import Fit
@@ -62,7 +62,7 @@ def opinions(
     found = []
     for name, each in fits.items():
         (loss, size), split = best[name], {}
-        if splits_budget(fit):
+        if fit.law.splits_budget:
             split = {
                 "params": size,
                 "tokens_per_param": float(compute / each.flops_rule.per_token(size) / size),

@@ -10,7 +10,7 @@ from scaleplan.checks.agreement import Decision, Opinion, decisions, opinions
 from scaleplan.checks.backtest import Backtest, backtest
 from scaleplan.checks.doubts import too_far
 from scaleplan.checks.influence import Influence, influences
-from scaleplan.checks.optima import frontier, run_scales, splits_budget
+from scaleplan.checks.optima import frontier, run_scales
 from scaleplan.checks.residuals import ResidualTest, residual_tests
 from scaleplan.checks.rivals import rivals
 from scaleplan.errors import InputError
@@ -63,7 +63,7 @@ def check_fit(fit: Fit, recipe: Recipe, compute: float | None) -> Check:
     compute = compute or DEFAULT_REACH * largest
     sample = sample.thinned(_MOST_ROWS)
     backtests, tests = backtest(fit, sample, competing), residual_tests(sample, fit.law, recipe.seed)
-    has_target = splits_budget(fit) or len(fit.law.inputs) == 1
+    has_target = fit.law.splits_budget or len(fit.law.inputs) == 1
     pulls = influences(fit, sample, competing[0], compute) if has_target else []
     clean = all(test.p_value > 0.01 for test in tests if test.law == fit.law.name)
     laws = opinions(fit, sample, competing, backtests, compute, clean=clean) if has_target else []

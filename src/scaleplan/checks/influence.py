@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scaleplan.arrays import Floats, Ints
-from scaleplan.checks.optima import best_run, splits_budget, wasted, with_centre
+from scaleplan.checks.optima import best_run, wasted, with_centre
 from scaleplan.checks.rivals import Rival
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import MISFITS
@@ -54,8 +54,8 @@ def influences(fit: Fit, sample: Sample, own: Rival, compute: float) -> list[Inf
         Influence(
             tuple(sample.rows[~keeps[index]].tolist()),
             float(np.expm1(moves[index, 0])),
-            float(np.expm1(moves[index, 1])) if splits_budget(fit) else None,
-            wasted(refits[index], compute, float(np.exp(present[1]))) if splits_budget(fit) else None,
+            float(np.expm1(moves[index, 1])) if fit.law.splits_budget else None,
+            wasted(refits[index], compute, float(np.exp(present[1]))) if fit.law.splits_budget else None,
         )
         for index in order
     ]

@@ -6,7 +6,6 @@ import numpy as np
 
 from scaleplan.arrays import Floats, Points
 from scaleplan.fitting.fit import Fit
-from scaleplan.fitting.points import size_input
 from scaleplan.fitting.reach import scales
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Surfaces
@@ -16,26 +15,22 @@ from scaleplan.planning.search import refined
 _AROUND_BEST = np.linspace(-3, 3, 31)  # e-folds of size; the floor of a valley is flat, so this is fine enough
 
 
-def splits_budget(fit: Fit) -> bool:
-    return size_input(fit.law) is not None and "tokens" in fit.law.inputs
-
-
 def scale_unit(fit: Fit) -> str:
     """What `run_scales` counts."""
-    spends = size_input(fit.law) and "tokens" in (*fit.law.inputs, *fit.law.settings)
+    spends = fit.law.size and "tokens" in (*fit.law.inputs, *fit.law.settings)
     return "FLOPs" if spends or fit.law.inputs == ("flops",) else fit.law.inputs[0]
 
 
 def run_scales(fit: Fit, sample: Sample) -> Floats:
     """Each row's training FLOPs, or the law's first input where it has no such thing."""
-    if (size := size_input(fit.law)) and (tokens := fit.law.settings.get("tokens")):
+    if (size := fit.law.size) and (tokens := fit.law.settings.get("tokens")):
         return fit.flops_rule.per_token(sample.points[size]) * tokens
     return next(iter(scales(sample.points, fit.flops_rule).values()))
 
 
 def best_run(fit: Fit, compute: float) -> tuple[float, float]:
     """The point forecast's lowest log loss within a budget, and its log size, which is 0 where there is no split."""
-    if not splits_budget(fit):
+    if not fit.law.splits_budget:
         return float(frontier(fit, fit.centre, np.array([compute]))[0, 0]), 0.0
     best = Budget(fit, compute).best(fit.centre)
     return float(best.value[0]), float(best.place[0])
@@ -55,7 +50,7 @@ def best_path(fit: Fit, budgets: Floats) -> Points:
 
 def frontier(fit: Fit, surfaces: Surfaces, budgets: Floats) -> Floats:
     """(surface, budget): the lowest log loss within each budget. A one-variable law takes the budget as its input."""
-    if not splits_budget(fit):
+    if not fit.law.splits_budget:
         return surfaces.log_loss({fit.law.inputs[0]: budgets})
     ends = np.unique(np.log([budgets.min(), budgets.max()]))  # a single budget is solved for once
     path = np.interp(np.log(budgets), ends, [best_log_size(fit, float(np.exp(end))) for end in ends])

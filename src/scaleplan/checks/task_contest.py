@@ -8,7 +8,7 @@ import numpy as np
 
 from scaleplan.arrays import Floats
 from scaleplan.checks.comparison import Outcome, outcome
-from scaleplan.checks.optima import best_path, splits_budget
+from scaleplan.checks.optima import best_path
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import Recipe
@@ -50,7 +50,7 @@ def task_outcomes(
 def _errors(laws: Sequence[TaskLaw], budgets: Floats) -> Floats:
     """The mean error rate of the run with the lowest loss for each budget."""
     fit = laws[0].fit
-    points = best_path(fit, budgets) if splits_budget(fit) else {fit.law.inputs[0]: budgets}
+    points = best_path(fit, budgets) if fit.law.splits_budget else {fit.law.inputs[0]: budgets}
     centre = np.mean([law.at("centre", points) for law in laws], axis=0)
     drawn = [np.mean([law.at("draws", points) for law in laws], axis=0)] if fit.draws else []
     return np.asarray(1 - np.concatenate([centre, *drawn]))

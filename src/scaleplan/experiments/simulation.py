@@ -8,7 +8,7 @@ import numpy as np
 
 from scaleplan.errors import InputError
 from scaleplan.fitting.fit import Fit
-from scaleplan.fitting.points import SCALE_INPUTS, resolve_points, size_input
+from scaleplan.fitting.points import SCALE_INPUTS, resolve_points
 from scaleplan.quantities import Quantity, parse_quantity
 
 MOST_RUNS = 1_000_000
@@ -46,7 +46,7 @@ def simulated_columns(
 
 
 def _default_axes(fit: Fit, given: Mapping[str, object]) -> dict[str, list[float]]:
-    if size_input(fit.law) and "tokens" in fit.law.inputs:
+    if fit.law.splits_budget:
         data_given = given.keys() & {"tokens", "flops"}
         sizes = {} if "active_params" in given else {"params": _SIZES.tolist()}
         return {**sizes, **({} if data_given else {"tokens_per_param": _RATIOS.tolist()})}

@@ -14,7 +14,7 @@ from scaleplan.errors import InputError
 from scaleplan.estimate import DEFAULT_LEVEL, Coefficient, Estimate, check_level, summarise
 from scaleplan.files import PathLike
 from scaleplan.finding import Finding
-from scaleplan.fitting.points import resolve_points, size_input
+from scaleplan.fitting.points import resolve_points
 from scaleplan.fitting.regression import huber_sum
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Posterior, Surfaces
@@ -82,8 +82,7 @@ class Fit(Result):
     @cached_property
     def allocation_exponent(self) -> Estimate[float] | None:
         """The a in N ~ C^a for the law's best size. Unlike alpha and beta, it means the same in every law."""
-        size = size_input(self.law)
-        if size is None or "tokens" not in self.law.inputs:
+        if not (self.law.splits_budget and (size := self.law.size)):
             return None
         typical = {size: 1e9, "tokens": 2e10}
         if self.sample:

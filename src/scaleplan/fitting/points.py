@@ -15,11 +15,6 @@ SCALE_INPUTS = ("params", "tokens", "flops")
 _POSITIVE = (*SCALE_INPUTS, "unique_tokens", "active_params")
 
 
-def size_input(law: Law) -> str | None:
-    """The input of `law` that counts the parameters which each token passes through."""
-    return next((name for name in ("active_params", "params") if name in law.inputs), None)
-
-
 def resolve_points(law: Law, rule: FlopsRule, asked: Mapping[str, ArrayLike | None]) -> tuple[Points, tuple[int, ...]]:
     """The law's inputs as flat arrays, and the shape that they broadcast to.
 
@@ -33,12 +28,12 @@ def resolve_points(law: Law, rule: FlopsRule, asked: Mapping[str, ArrayLike | No
         raise InputError(f"The shapes do not broadcast together: {shapes}.") from None
     known, used = dict(given), {*law.inputs, *_settings_met(law, given)}
     sizes = [name for name in ("active_params", "params") if name in given]
-    if sizes and (size := size_input(law)) and {"active_params", "experts"} & {*law.inputs, *law.settings}:
+    if sizes and (size := law.size) and {"active_params", "experts"} & {*law.inputs, *law.settings}:
         known |= {"params": given[sizes[-1]], size: _active(law, given)}
         used |= set(sizes)
     if "tokens" in law.inputs and "tokens" not in given and sizes and "flops" in given:
         known["tokens"], used = given["flops"] / rule.per_token(given[sizes[0]]), used | {sizes[0], "flops"}
-    if not sizes and (size := size_input(law)) and {"tokens", "flops"} <= given.keys():
+    if not sizes and (size := law.size) and {"tokens", "flops"} <= given.keys():
         known[size], used = rule.size_at(given["flops"] / given["tokens"]), used | {"tokens", "flops"}
     if "flops" in law.inputs and "flops" not in given and sizes and "tokens" in given:
         known["flops"], used = given["tokens"] * rule.per_token(given[sizes[0]]), used | {sizes[0], "tokens"}

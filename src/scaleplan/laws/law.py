@@ -63,6 +63,16 @@ class Law:
         """The positions of the parameters that are not pinned."""
         return [index for index, name in enumerate(self.names) if name not in self.pins]
 
+    @property
+    def size(self) -> str | None:
+        """The input that counts the parameters which each token passes through."""
+        return next((name for name in ("active_params", "params") if name in self.inputs), None)
+
+    @property
+    def splits_budget(self) -> bool:
+        """Whether it can weigh size against tokens."""
+        return self.size is not None and "tokens" in self.inputs
+
     def loss(self, points: Points, coefficients: Floats) -> Floats:
         """One row of losses for each row of `coefficients`. Points are (m,), or (rows, m) to give each row its own."""
         with np.errstate(all="ignore"):

@@ -9,7 +9,7 @@ from scaleplan.arrays import Floats, Points
 from scaleplan.errors import InputError
 from scaleplan.estimate import Estimate, summarise
 from scaleplan.fitting.fit import Fit
-from scaleplan.fitting.points import resolve_points, size_input
+from scaleplan.fitting.points import resolve_points
 from scaleplan.planning.question import Question
 
 Part = Literal["centre", "draws", "new_runs"]
@@ -20,7 +20,7 @@ class Forecaster:
     """One fit, with what the question asks of it that its runs did not vary."""
 
     def __init__(self, fit: Fit, question: Question) -> None:
-        law, size = fit.law, size_input(fit.law)
+        law, size = fit.law, fit.law.size
         if size is None or "tokens" not in (*law.inputs, *law.settings):
             remedy = "Use `predict`, or fit runs in which both vary."
             if "experts" in law.inputs:

@@ -9,7 +9,6 @@ from scaleplan.arrays import Bools, Floats
 from scaleplan.costs.bill import Bill, Charge
 from scaleplan.costs.family import Family
 from scaleplan.fitting.fit import Fit
-from scaleplan.fitting.points import size_input
 from scaleplan.planning.question import BUDGETS, Question
 from scaleplan.planning.search import farthest
 
@@ -56,7 +55,7 @@ class Region:
         # One parameter and one token are the least, unless the runs are in larger units.
         seen = fit.sample.points if fit.sample else {}
         self.fewest_params, self.fewest_tokens = (
-            min(1.0, seen[name].min() / 1e4) if name in seen else 1.0 for name in (size_input(fit.law) or "", "tokens")
+            min(1.0, seen[name].min() / 1e4) if name in seen else 1.0 for name in (fit.law.size or "", "tokens")
         )
         expansion = self.family.expansion
         self.smallest = (question.params or question.min_params or 0) / expansion or self.fewest_params

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from scaleplan.costs.bill import overfull
 from scaleplan.errors import InputError
 from scaleplan.finding import Finding
-from scaleplan.fitting.points import size_input
 from scaleplan.planning.optimiser import Answer
 from scaleplan.planning.outlook import Outlook
 from scaleplan.quantities import format_quantity
@@ -60,7 +59,7 @@ def suspicions(best: Answer, costs: Mapping[str, float], solved_draws: int) -> l
     if not question.setup.traffic and (whole := sorted(question.stated.keys() & {"total_compute", "total_money"})):
         message = f"No traffic is stated, so all of {whole[0]} goes to training. Give --inference-tokens or --requests."
         findings.append(Finding("no-traffic", message, severity="note"))
-    if fit.sample and 3 * size < (smallest := fit.sample.points[size_input(fit.law) or ""].min()):
+    if fit.sample and 3 * size < (smallest := fit.sample.points[fit.law.size or ""].min()):
         message = (
             f"This model is far smaller than the smallest run, of {format_quantity(smallest, 2)} parameters. "
             "Check the units of the budget and the limits."

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from scaleplan.checks.check import Check, worst_of
-from scaleplan.checks.optima import scale_unit, splits_budget
+from scaleplan.checks.optima import scale_unit
 from scaleplan.finding import Finding, cite_rows
 from scaleplan.quantities import format_quantity, format_times
 from scaleplan.views.page import Facts, Page, Table
@@ -86,7 +86,7 @@ def _influences(check: Check) -> Table:
         )
         for pull in check.influences
     ]
-    header = ("Without", "Loss", *(["Size"] if splits_budget(check.fit) else []))
+    header = ("Without", "Loss", *(["Size"] if check.fit.law.splits_budget else []))
     return Table(header, rows, "The runs that move the answer most.")
 
 
@@ -95,5 +95,5 @@ def _laws(check: Check) -> Table:
     for opinion in check.laws:
         split = [format_quantity(figure, 2) for figure in (opinion.params, opinion.tokens_per_param) if figure]
         rows.append((opinion.law, "yes" if opinion.plausible else "no", f"{opinion.loss:#.3g}", *split))
-    header = ("Law", "Plausible", "Loss", *(["Size", "Tokens per parameter"] if splits_budget(check.fit) else []))
+    header = ("Law", "Plausible", "Loss", *(["Size", "Tokens per parameter"] if check.fit.law.splits_budget else []))
     return Table(header, rows, "Each law's answer. A plausible law does about as well as the best on your runs.")

@@ -11,7 +11,7 @@ from scaleplan.costs.flops import FlopsRule
 from scaleplan.fitting.bayes.constants import TUNED
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import Recipe
-from scaleplan.fitting.points import resolve_points, size_input
+from scaleplan.fitting.points import resolve_points
 from scaleplan.fitting.surfaces import Surfaces
 from scaleplan.laws import LAWS, find_law
 from scaleplan.laws.law import Law
@@ -73,7 +73,7 @@ class Belief:
 
     def points(self, law: Law, size: Floats, tokens: Floats) -> Points:
         """A law's inputs for dense runs that repeat no data."""
-        return resolve_points(law, self.fit.flops_rule, {str(size_input(law)): size, "tokens": tokens})[0]
+        return resolve_points(law, self.fit.flops_rule, {str(law.size): size, "tokens": tokens})[0]
 
     def log_loss(self, size: Floats, tokens: Floats) -> Floats:
         """By the law alone, whose slopes stay sensible far from the runs."""

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from scaleplan.arrays import Floats, Points
-from scaleplan.checks.optima import best_path, run_scales, scale_unit, splits_budget
+from scaleplan.checks.optima import best_path, run_scales, scale_unit
 from scaleplan.errors import InputError
 from scaleplan.fitting.fit import Fit
-from scaleplan.fitting.points import resolve_points, size_input
+from scaleplan.fitting.points import resolve_points
 from scaleplan.planning.optimiser import Budget
 from scaleplan.planning.search import farthest
 from scaleplan.quantities import format_quantity
@@ -43,7 +43,7 @@ def scaling(fit: Fit, mark: Mark | None = None) -> Chart:
         layers.insert(0, dots("Runs", runs))
         top = max(top, float(np.quantile(runs["loss"], 0.95)))
     bottom = min(float((loss.value if loss.low is None else loss.low).min()), mark.figures["loss"] if mark else np.inf)
-    best = " at its best size" * splits_budget(fit)
+    best = " at its best size" * fit.law.splits_budget
     return Chart(
         "Loss against compute" if axis is COMPUTE else f"Loss against {axis.field}",
         f"The loss that each budget buys{best}. {_about_band(fit)}{_about_dots(fit)}",
@@ -77,7 +77,7 @@ def excess(fit: Fit, mark: Mark | None = None) -> Chart:
 
 def isoflops(fit: Fit, mark: Mark | None = None) -> Chart:
     _require_split(fit)
-    scales, size = _scale_range(fit, mark), size_input(fit.law) or ""
+    scales, size = _scale_range(fit, mark), fit.law.size or ""
     lowest, highest = np.ceil(np.log10(scales[0])), np.floor(np.log10(scales[-1]))
     budgets = 10 ** np.arange(highest, lowest - 1, -max(1, (highest - lowest + 4) // 6))[::-1]
     budgets = budgets if len(budgets) > 1 else scales[[0, -1]]
@@ -105,7 +105,7 @@ def isoflops(fit: Fit, mark: Mark | None = None) -> Chart:
 
 def plane(fit: Fit, mark: Mark | None = None) -> Chart:
     _require_split(fit)
-    scales, size, runs = _scale_range(fit, mark), size_input(fit.law) or "", _runs(fit)
+    scales, size, runs = _scale_range(fit, mark), fit.law.size or "", _runs(fit)
     path = best_path(fit, scales)
     shown = [dots("Runs", runs)] if runs else []
     shown += [line("Best size", {"params": path[size], "tokens": path["tokens"]}), *_marked(mark)]
@@ -218,14 +218,14 @@ def _scale_range(fit: Fit, mark: Mark | None) -> Floats:
 def _path(fit: Fit, scales: Floats) -> Points:
     if len(fit.law.inputs) > 1:
         _require_split(fit)
-    return best_path(fit, scales) if splits_budget(fit) else {fit.law.inputs[0]: scales}
+    return best_path(fit, scales) if fit.law.splits_budget else {fit.law.inputs[0]: scales}
 
 
 def _runs(fit: Fit) -> dict[str, Floats]:
     if fit.sample is None:
         return {}
     shown = fit.sample.thinned(MOST_DOTS)
-    points = {"params" if name == size_input(fit.law) else name: values for name, values in shown.points.items()}
+    points = {"params" if name == fit.law.size else name: values for name, values in shown.points.items()}
     return {"row": shown.rows, **points, scale_axis(fit).field: run_scales(fit, shown), "loss": shown.loss}  # type: ignore[dict-item]
 
 
@@ -246,7 +246,7 @@ def _padded(layers: list[Layer], name: str) -> tuple[float, float]:
 
 
 def _require_split(fit: Fit) -> None:
-    if not splits_budget(fit):
+    if not fit.law.splits_budget:
         raise InputError(
             f"This chart needs a law of size and tokens, but this fit is of {' and '.join(fit.law.inputs)}."
         )

@@ -69,7 +69,7 @@ def standardised(sheets: Sequence[Sheet], options: Options) -> Sheet:
     selected, misses = [], []
     for sheet in sheets:
         try:
-            selected.append(standardise(sheet, options))
+            selected.append(standardise(sheet.with_checkpoints() if options.checkpoints == "keep" else sheet, options))
         except NoRowsError as miss:
             misses.append(miss)
     if not selected:

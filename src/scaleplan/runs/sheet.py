@@ -1,6 +1,6 @@
 """`Sheet`: a table on its way to becoming `Runs`, which remembers where each row came from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
@@ -26,6 +26,8 @@ class Sheet:
     origins: Mapping[str, str] = field(default_factory=dict)
     derived: frozenset[str] = frozenset()
     findings: tuple[Finding, ...] = ()
+    with_curves: "Callable[[], Sheet] | None" = None
+    """For a source that keeps its curves apart from its results: the same rows, with their earlier points."""
 
     @classmethod
     def of(cls, table: pl.DataFrame, source: str, first_row: int = 1) -> Self:
@@ -83,6 +85,14 @@ class Sheet:
 
     def take(self, keep: Bools) -> Self:
         return self if keep.all() else replace(self, table=self.table.filter(keep), rows=self.rows[keep])
+
+    def with_checkpoints(self) -> Self:
+        """Earlier points share the number of their run's row."""
+        if self.with_curves is None:
+            return self
+        curves = self.with_curves()
+        rows = curves.rows + self.places.offsets[0]
+        return replace(self, table=curves.table, rows=rows).take(np.isin(rows, self.rows))
 
     def with_columns(self, *columns: pl.Series | pl.Expr) -> Self:
         return replace(self, table=self.table.with_columns(columns)) if columns else self

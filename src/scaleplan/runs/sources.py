@@ -59,7 +59,7 @@ def _read(source: Any, name: str, options: Options) -> list[Sheet]:
         from scaleplan.runs.trackers import read_address
 
         return [read_address(str(source), options)]
-    if is_folder or (is_file and re.search(_LOG_NAMES, path.name)):
+    if is_folder or (is_file and re.search(_LOG_NAMES, path.name) and not _is_ledger(path)):
         from scaleplan.runs.trackers import read_logs
 
         if (sheet := read_logs(path, options)) is not None:
@@ -69,6 +69,12 @@ def _read(source: Any, name: str, options: Options) -> list[Sheet]:
     if tables := [file for file in sorted(path.iterdir()) if re.fullmatch(_TABLE_NAMES, file.name) and file.is_file()]:
         return [read_file(file, options) for file in tables]
     raise InputError(f"{path} holds no table, and no logs of W&B, MLflow, TensorBoard, Trainer or Lightning.")
+
+
+def _is_ledger(path: Path) -> bool:
+    from scaleplan.runs.ledger import is_ledger
+
+    return is_ledger(path)
 
 
 def refuse_to_replace(output: PathLike, sources: Sequence[str]) -> None:

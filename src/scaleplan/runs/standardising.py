@@ -48,7 +48,7 @@ def _typed(sheet: Sheet, options: Options) -> Sheet:
         elif name in sheet.origins and name in headers.LABELS and name != "seed":
             values = _labels(column)
         else:
-            values = _plain_numbers(sheet, name, decimal) if column.dtype == pl.String else column
+            values = plain_numbers(sheet, name, decimal) if column.dtype == pl.String else column
         typed.append(values)
     return replace(sheet, table=pl.DataFrame(typed))
 
@@ -70,7 +70,7 @@ def _labels(column: pl.Series) -> pl.Series:
     return text.set(blank.fill_null(False), None) if blank.any() else text
 
 
-def _plain_numbers(sheet: Sheet, name: str, decimal: str | None) -> pl.Series:
+def plain_numbers(sheet: Sheet, name: str, decimal: str | None) -> pl.Series:
     """A further column as numbers, if that loses nothing: `2,5` is a number, but `007` and `190M` may be labels."""
     column = sheet[name]
     for part in (column.head(20), column):

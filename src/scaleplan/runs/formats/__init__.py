@@ -23,6 +23,10 @@ def read_file(path: Path | None, options: Options) -> Sheet:
             from scaleplan.runs.formats.workbook import read_workbook
 
             return read_workbook(content, options.sheet)
+        if content.head.startswith(b"SQLite format 3"):
+            from scaleplan.runs.formats.ledger import read_ledger
+
+            return read_ledger(content)
         content = content.as_text()
         if _is_json(content.head):
             from scaleplan.runs.formats.records import read_json

@@ -1,0 +1,95 @@
+"""`sweep`."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from scaleplan.errors import InputError, unknown
+from scaleplan.experiments.sweep.backend import Backend
+from scaleplan.experiments.sweep.book import attempts_at, folder_of, held
+from scaleplan.experiments.sweep.display import Display
+from scaleplan.experiments.sweep.local import Local
+from scaleplan.experiments.sweep.rows import Resources, count, duration, rows_of
+from scaleplan.experiments.sweep.runner import HOPELESS_FAILURES, Rules, Runner
+from scaleplan.experiments.sweep.sources import records_of
+from scaleplan.experiments.sweep.sweep import Sweep, summarise
+from scaleplan.experiments.sweep.trainers import as_trainer
+from scaleplan.files import PathLike
+from scaleplan.finding import Finding
+from scaleplan.quantities import Quantity, positive_quantity
+
+DEFAULT_JOBS = {"local": 1, "slurm": 64}
+
+
+def sweep(
+    design: Any,
+    trainer: Sequence[str | os.PathLike[str]] | Callable[..., Any],
+    *,
+    ledger: PathLike = "runs.db",
+    budget: Quantity | None = None,
+    jobs: int | None = None,
+    retries: int = 1,
+    time_limit: str | None = None,
+    stall: str | None = None,
+    backend: str = "local",
+    gpus: int | None = None,
+    nodes: int | None = None,
+    cpus: int | None = None,
+    memory: str | None = None,
+    sbatch: Mapping[str, Any] | None = None,
+    dry_run: bool = False,
+    quiet: bool = False,
+    **reading: Any,
+) -> Sweep:
+    """Train a design's runs and record every attempt. The same call resumes. docs/sweep.md has the contract.
+
+    Args:
+        design: A `Design`, a `Plan` or a saved one, or a table of params and tokens in any form that runs take.
+        trainer: A command's words, where `{column}` stands for the run's value. Or a function whose arguments
+            are named after columns, and which returns the loss or a dict, or yields dicts as it trains.
+        ledger: The SQLite file, which every other call reads as a table of runs.
+        budget: The most FLOPs that all the ledger's attempts may be charged.
+        jobs: How many runs at once: by default 1 on this machine, and 64 in Slurm's queue.
+        retries: How often this call tries a failed run again.
+        time_limit: For each run, as `2h`. A column of this name overrides it, as for the four resources.
+        stall: Stop a run that writes neither to its log nor to its results for this long.
+        backend: `local` or `slurm`.
+        gpus, nodes, cpus, memory: What each run asks of Slurm. All but `nodes` are for each node.
+        sbatch: Further options of sbatch, as `{"partition": "gpu"}`.
+        dry_run: Say what would run, and touch nothing.
+        quiet: Show no progress.
+        reading: Keywords of `read_runs` for the design's table, such as `where` and `column`.
+    """
+    if backend not in DEFAULT_JOBS:
+        raise unknown("back end", backend, DEFAULT_JOBS)
+    of_slurm = {"gpus": gpus, "nodes": nodes, "cpus": cpus, "memory": memory, "sbatch": sbatch}
+    if backend != "slurm" and (idle := [name for name, value in of_slurm.items() if value is not None]):
+        raise InputError(f"Only --backend slurm uses {', '.join(idle)}. Here, {{slot}} in the command can pick a GPU.")
+    resources = Resources().updated({**of_slurm, "time_limit": time_limit})
+    limit = None if budget is None else positive_quantity(budget, "budget")
+    rules = Rules(limit, count(retries, "retries", 0), None if stall is None else duration(stall, "stall"))
+    at_once = count(DEFAULT_JOBS[backend] if jobs is None else jobs, "jobs", 1)
+    path, training = Path(ledger).expanduser(), as_trainer(trainer)
+    rows = rows_of(records_of(design, reading), resources)
+    training.check(rows, here=backend == "local")
+    if dry_run:
+        return summarise(path, rows, attempts_at(path), training, limit, dry_run=True)
+    with closing(_backend(backend, folder_of(path), at_once, sbatch or {})) as place, held(path) as book:
+        runner = Runner(book, place, training, rules, Display(not quiet))
+        runner.run(rows)
+        result = summarise(path, rows, list(book.attempts.values()), training, limit, dry_run=False)
+    if runner.gave_up and "waiting" in result.counts:
+        message = f"Stopped after {HOPELESS_FAILURES} failures with no report from any trainer, to spare the budget."
+        return replace(result, findings=(*result.findings, Finding("gave-up", f"{message} Mend the command.")))
+    return result
+
+
+def _backend(name: str, folder: Path, jobs: int, sbatch: Mapping[str, Any]) -> Backend:
+    if name == "local":
+        return Local(folder, jobs)
+    from scaleplan.experiments.sweep.slurm import Slurm
+
+    return Slurm(folder, jobs, sbatch)

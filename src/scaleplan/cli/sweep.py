@@ -1,0 +1,74 @@
+"""Run a design through your trainer, and record every attempt in a ledger. The same command resumes.
+
+{column} in the command stands for the run's value. The trainer appends lines such as
+{"tokens": 1000000, "loss": 3.21} to the file named by $SCALEPLAN_RESULT, and exits with 0.
+
+examples:
+  scaleplan sweep design.csv --ledger runs.db -- python train.py --params {params} --tokens {tokens} --seed {seed}
+  scaleplan sweep design.csv --backend slurm --gpus 8 --time-limit 4h --budget 1e20 -- ./train {params} {tokens}
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import Any
+
+from scaleplan.api.sweeping import DEFAULT_JOBS, sweep
+from scaleplan.cli.output import add_json_option, show
+from scaleplan.cli.reading import _pairs, add_reading_options, reading_keywords
+
+_OPTIONS = {
+    "ledger": ("FILE", "where attempts are recorded (default: runs.db)"),
+    "budget": ("FLOPS", "the most that all the ledger's attempts may be charged"),
+    "jobs": ("N", "runs at once (default: 1 here, 64 in Slurm's queue)"),
+    "retries": ("N", "further tries of a failed run (default: 1)"),
+    "time_limit": ("TIME", "for each run, as 90s, 45m or 2h; or a column of the design"),
+    "stall": ("TIME", "stop a run that writes nothing for this long"),
+}
+_OF_SLURM = {
+    "gpus": ("N", "on each node"),
+    "nodes": ("N", "the command starts once on each"),
+    "cpus": ("N", "on each node"),
+    "memory": ("SIZE", "on each node, as 64G"),
+}
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.usage = "scaleplan sweep DESIGN [options] -- COMMAND ..."
+    parser.add_argument("design", nargs="?", metavar="DESIGN", help="a table of params and tokens, or a saved plan")
+    slurm = parser.add_argument_group("Slurm (a column of the same name sets these for each run)")
+    for group, options in ((parser, _OPTIONS), (slurm, _OF_SLURM)):
+        for name, (metavar, meaning) in options.items():
+            group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=meaning)
+    parser.add_argument("--backend", choices=DEFAULT_JOBS, default="local", help="default: local")
+    parser.add_argument("--sbatch", action="append", metavar="NAME=VALUE", help="any other option, as partition=gpu")
+    parser.add_argument("--dry-run", action="store_true", help="say what would run, and touch nothing")
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
+    add_json_option(parser)
+    add_reading_options(parser)
+    _split_at_dashes(parser)
+
+
+def _split_at_dashes(parser: ArgumentParser) -> None:
+    """argparse would drop a second -- from the trainer's words, and take the first of them for a missing design."""
+    parse = parser.parse_known_args
+
+    def parse_ours(words: Sequence[str], namespace: Any) -> tuple[Namespace, list[str]]:
+        end = words.index("--") if "--" in words else len(words)
+        arguments, strange = parse(words[:end], namespace)
+        if strange and end == len(words):
+            parser.error(f"{strange[0]} is no option of sweep. The training command goes after --")
+        arguments.trainer = words[end + 1 :]
+        return arguments, strange
+
+    parser.parse_known_args = parse_ours  # type: ignore[assignment, method-assign]
+
+
+def run(arguments: Namespace) -> None:
+    names = (*_OPTIONS, *_OF_SLURM, "backend", "dry_run", "quiet")
+    keywords = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    if arguments.sbatch:
+        keywords["sbatch"] = _pairs(arguments.sbatch, "--sbatch", "partition=gpu")
+    result = sweep(arguments.design, arguments.trainer, **keywords, **reading_keywords(arguments))
+    show(result, arguments)
+    if result.failed:
+        raise SystemExit(1)

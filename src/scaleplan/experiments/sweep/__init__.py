@@ -1,0 +1,1 @@
+"""Running a design through the user's trainer."""

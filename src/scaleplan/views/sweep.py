@@ -1,0 +1,43 @@
+"""Where a sweep's runs stand."""
+
+import shlex
+
+from scaleplan.experiments.sweep.display import clock
+from scaleplan.experiments.sweep.sweep import Outcome, Sweep
+from scaleplan.quantities import format_quantity
+from scaleplan.runs.places import counted
+from scaleplan.views.page import Facts, Page, Table
+
+MOST_ROWS = 40
+
+
+def describe(sweep: Sweep) -> Page:
+    runs, waiting = sweep.runs, [run for run in sweep.runs if run.status == "waiting"]
+    title = f"{sweep.counts.get('finished', 0):,} of {counted(len(runs), 'run')} finished"
+    if sweep.dry_run:
+        cost = format_quantity(sum(run.flops for run in waiting))
+        title = f"Dry run: {counted(len(waiting), 'run')} would start, for {cost} FLOPs"
+    caption = ""
+    if len(runs) > MOST_ROWS:
+        runs = tuple(sorted(runs, key=lambda run: run.status == "finished")[:MOST_ROWS])
+        caption = f"{MOST_ROWS} of the runs, unfinished ones first. --json lists them all."
+    header = ("Run", "Status", "Size", "Tokens", "FLOPs", "Loss", "Time", "Attempts")
+    width = len(header) if any(run.attempts for run in runs) else 5
+    table = Table(header[:width], [_cells(run)[:width] for run in runs], caption)
+    of_budget = f", of a budget of {format_quantity(sweep.budget)}" if sweep.budget else ""
+    facts = [
+        ("Runs", ", ".join(f"{count:,} {status}" for status, count in sweep.counts.items()) + "."),
+        ("Spent", f"{format_quantity(sweep.spent)} FLOPs in {sweep.ledger}{of_budget}."),
+    ]
+    if waiting and waiting[0].command:
+        facts.append(("First", shlex.join(waiting[0].command)))
+    ready = "finished" in sweep.counts and not sweep.dry_run
+    conclusion = f"Next: scaleplan fit {shlex.quote(sweep.ledger)}" if ready and len(sweep.runs) > 1 else ""
+    return Page(title, [table, Facts(facts)], sweep.findings, conclusion)
+
+
+def _cells(run: Outcome) -> list[str]:
+    loss = "" if run.loss is None else f"{run.loss:#.5g}"
+    took = "" if run.wall_seconds is None else clock(run.wall_seconds)
+    sizes = map(format_quantity, (run.params, run.tokens, run.flops))
+    return [run.run, run.status, *sizes, loss, took, str(run.attempts)]

@@ -10,8 +10,7 @@ from scaleplan.checks.optima import best_run, wasted
 from scaleplan.checks.rivals import Rival
 from scaleplan.fitting.coordinates import Coordinates
 from scaleplan.fitting.fit import Fit
-from scaleplan.fitting.optimum import global_optimum
-from scaleplan.fitting.regression import LOG_SQUARES
+from scaleplan.fitting.optimum import least_squares
 from scaleplan.fitting.sample import Sample
 from scaleplan.laws.law import Law
 from scaleplan.quantities import format_quantity
@@ -78,7 +77,7 @@ def opinions(
 def _information_criterion(law: Law, sample: Sample) -> float:
     """Schwarz's, for least squares on the log loss."""
     rows = sample.thinned(500)
-    squares = max(float(global_optimum(Coordinates(law), rows, LOG_SQUARES).cost[0]), 1e-10)
+    squares = max(float(least_squares(Coordinates(law), rows).cost[0]), 1e-10)
     return float(rows.run_count * np.log(squares) + len(law.free) * np.log(rows.run_count))
 
 

@@ -42,7 +42,7 @@ def backtest(fit: Fit, sample: Sample, rivals: Sequence[Rival]) -> list[Backtest
     results = []
     for rival, seen, hidden in tracked(trials, len(trials), "Backtesting"):
         shown, asked = sample.take(seen), sample.take(hidden).thinned(_MOST_HIDDEN)
-        forecast = rival.fit(fit, shown).predict(level=fit.level, **asked.points)
+        forecast = rival.fit(fit, shown, rival.draws).predict(level=fit.level, **asked.points)
         value, low, high = np.array([forecast.value, forecast.low, forecast.high])
         results.append(
             Backtest(

@@ -22,7 +22,7 @@ from scaleplan.result import Result
 DEFAULT_REACH = 30.0
 """Without a stated target, the checks look this many times beyond the largest run."""
 
-_MOST_ROWS = 3000  # the checks refit some fifty times, and more rows than this tell them nothing new
+_MOST_ROWS = 1000  # the checks refit some fifty times, and more rows than this tell them nothing new
 _POOR_ERROR = 0.03
 _USELESS_ERROR = 0.1
 _LARGE_PATTERN = 0.01

@@ -11,15 +11,13 @@ import numpy as np
 
 from scaleplan.arrays import Floats, Ints
 from scaleplan.fitting.coordinates import Coordinates
-from scaleplan.fitting.optimum import global_optimum
-from scaleplan.fitting.regression import LOG_SQUARES
+from scaleplan.fitting.optimum import least_squares
 from scaleplan.fitting.sample import Sample
 from scaleplan.laws import LAWS
 from scaleplan.laws.law import Law
 
 ALARM_LEVEL = 0.05
 _FLIPS = 999
-_MOST_ROWS = 2000
 _FEWEST_SPARE_ROWS = 3
 _BEST_SHARE = 0.25
 _ROUNDING = 1e-6  # a pattern this small in log loss is arithmetic, not evidence
@@ -41,7 +39,7 @@ class ResidualTest:
 
 def residual_tests(sample: Sample, law: Law, seed: int = 0) -> list[ResidualTest]:
     """The coupled law is itself the answer to an interaction, so that test then looks at the law without it."""
-    sample, random = sample.thinned(_MOST_ROWS), np.random.default_rng(seed)
+    random = np.random.default_rng(seed)
     tested = Linearised(law, sample)
     tests = [tested.saturation(random), tested.changing_exponent(random)]
     if {"params", "tokens"} <= set(law.inputs):
@@ -55,7 +53,7 @@ class Linearised:
 
     def __init__(self, law: Law, sample: Sample) -> None:
         coordinates = Coordinates(law)
-        coefficients = coordinates.decode(global_optimum(coordinates, sample, LOG_SQUARES).point)
+        coefficients = coordinates.decode(least_squares(coordinates, sample).point)
         inputs = coordinates.prepare(sample.points)
         with np.errstate(all="ignore"):
             loss, derivatives = coordinates.linearise(inputs, coordinates.encode(coefficients))

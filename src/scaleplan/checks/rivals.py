@@ -10,11 +10,13 @@ from scaleplan.laws import LAWS
 from scaleplan.laws.law import Law
 
 _DRAWS = 500
+_DRAWS_OF_THE_USUAL = 100  # each is a refit, and only its coverage is shown
 
 
 class Rival(NamedTuple):
     law: Law
     recipe: Recipe
+    draws: int = _DRAWS
 
     @property
     def name(self) -> str:
@@ -23,7 +25,7 @@ class Rival(NamedTuple):
     def can_fit(self, sample: Sample) -> bool:
         return is_enough(sample, self.law, self.recipe)
 
-    def fit(self, like: Fit, sample: Sample, draws: int = _DRAWS) -> Fit:
+    def fit(self, like: Fit, sample: Sample, draws: int) -> Fit:
         return like.refitted(fit_sample(sample, self.law, replace(self.recipe, draws=draws)), sample)
 
 
@@ -39,5 +41,5 @@ def rivals(fit: Fit, recipe: Recipe) -> list[Rival]:
         usual = laws[0]
     else:
         laws, usual = [fit.law], fit.law
-    others = [*(Rival(law, default) for law in laws), Rival(usual, huber)]
+    others = [*(Rival(law, default) for law in laws), Rival(usual, huber, _DRAWS_OF_THE_USUAL)]
     return [own, *(rival for rival in others if rival.name != own.name)]

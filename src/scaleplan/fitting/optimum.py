@@ -5,7 +5,7 @@ import numpy as np
 from scaleplan.arrays import Floats
 from scaleplan.errors import InputError
 from scaleplan.fitting.coordinates import Coordinates
-from scaleplan.fitting.regression import Misfit, Regression
+from scaleplan.fitting.regression import LOG_SQUARES, Misfit, Regression
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.solver import Solution, minimise
 from scaleplan.fitting.starts import starting_points
@@ -21,7 +21,9 @@ def regression_on(coordinates: Coordinates, sample: Sample, misfit: Misfit) -> R
     )
 
 
-def global_optimum(coordinates: Coordinates, sample: Sample, misfit: Misfit, starts: Floats | None = None) -> Solution:
+def global_optimum(
+    coordinates: Coordinates, sample: Sample, misfit: Misfit, starts: Floats | None = None, *, max_steps: int = 1000
+) -> Solution:
     """Scout roughly from many starts, finish the best few on every row, and return the winner as a batch of one."""
     box = coordinates.low, coordinates.high
     scouting = regression_on(coordinates, sample.thinned(_SCOUTING_ROWS), misfit)
@@ -33,9 +35,14 @@ def global_optimum(coordinates: Coordinates, sample: Sample, misfit: Misfit, sta
             "Check its formula and narrow its bounds."
         )
     problem = regression_on(coordinates, sample, misfit)
-    finals = minimise(problem, _distinct_best(scouts), *box, damping=1e-9, caution=0.1, max_steps=1000)
+    finals = minimise(problem, _distinct_best(scouts), *box, damping=1e-9, caution=0.1, max_steps=max_steps)
     winner = [int(finals.cost.argmin())]
     return Solution(finals.point[winner], finals.cost[winner], finals.converged[winner])
+
+
+def least_squares(coordinates: Coordinates, sample: Sample) -> Solution:
+    """On log loss, for its residuals. Further steps would only slide the coefficients along a flat ridge."""
+    return global_optimum(coordinates, sample, LOG_SQUARES, max_steps=60)
 
 
 def _distinct_best(scouts: Solution) -> Floats:

@@ -222,3 +222,17 @@ def test_arrays_broadcast():
     assert loss.value.shape == loss.low.shape == (2, 3)
     assert loss.high[1, 1] == pytest.approx(fit.predict(params="7B", tokens=1e12).high, rel=1e-12)
     assert loss.value[1, 1] == pytest.approx(fit.predict(params=7e9, flops=4.2e22).value, rel=1e-12)
+
+
+def test_even_noise_on_many_rough_runs_is_not_taken_for_a_quiet_top():
+    def runs(count, seed, sizes, ratios):
+        random = np.random.default_rng(seed)
+        params = np.exp(random.uniform(*sizes, count))
+        tokens = params * np.exp(random.uniform(*ratios, count))
+        stray = 0.02 * np.sin(2 * np.log(params)) + 0.015 * random.standard_normal(count)
+        return {"params": params, "tokens": tokens, "loss": hoffmann(params, tokens) * np.exp(stray)}
+
+    fit, new = scaleplan.fit(runs(600, 0, (17, 22), (1, 5)), draws=500), runs(400, 1, (21, 22), (4, 5))
+    loss = fit.predict(params=new["params"], tokens=new["tokens"])
+    assert fit.explanations["exact"] < 0.01
+    assert 0.8 < np.mean((loss.low <= new["loss"]) & (new["loss"] <= loss.high)) < 0.98

@@ -22,6 +22,8 @@ _STEEPEST_SLOPE = 0.2  # beyond language models: here heights in log loss are re
 _STIFF_LAW = 5.0  # real runs stray this much farther from a law with no floor, or with no coupling
 _REPEATED_DATA = 6.0  # runs that repeat data stray this much farther; benchmarks/repeats_and_experts.py has the cuts
 _SHORT_TABLE = 8
+_FEWEST_BEST, _MOST_BEST = 10, 100
+_MEDIAN_MISS = 0.6745  # of a normal, in standard deviations
 _AMPLITUDE_STEPS = np.array([0.5, 1.0, 2.0])
 
 
@@ -136,5 +138,20 @@ def explain_roughly(priors: Priors, plain: Plain, terrain: Terrain, rival: Rival
 def with_discrepancy(modes: Modes, shares: Floats, discrepancy: Discrepancy, constants: Constants) -> Explanation:
     hypotheses = modes.hypotheses
     own_offset = np.hypot(constants.size_share, RUN_OFFSET / constants.amplitude * modes.model.seen.runs.any())
-    scatter = np.hypot(hypotheses.noise, own_offset * hypotheses.amplitude)
+    scatter = np.maximum(np.hypot(hypotheses.noise, own_offset * hypotheses.amplitude), _scatter_of_best(modes))
     return Explanation(modes, shares, len(discrepancy.knots), hypotheses.amplitude, scatter)
+
+
+def _scatter_of_best(modes: Modes) -> Floats:
+    """For each hypothesis, the scatter of the best fifth of the runs about its surface, by their median.
+
+    Noise is taken to fall steeply towards the best runs. Where it does not, the many small runs would set it too low.
+    """
+    model, above = modes.model, modes.misfit[:, -1]
+    if (count := min(len(model.seen) // 5, _MOST_BEST)) < _FEWEST_BEST:
+        return np.zeros(len(above))
+    above = (above - (above @ model.basis * model.shrinkage(modes.hypotheses)) @ model.basis.T) * model.scale
+    fitted = model.seen.log_loss + above[modes.log_posterior.argmax()]
+    best = np.argsort(fitted, kind="stable")[:count]
+    misses = np.sort(np.abs(above[:, best]) * np.sqrt(model.seen.counts[best]), axis=1)
+    return np.asarray(misses[:, (count - 1) // 2] / _MEDIAN_MISS)

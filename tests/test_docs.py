@@ -46,5 +46,12 @@ def test_the_examples_run(page, command, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def exists(name, heading):
+        target = page.parent / name if name else page
+        if not (heading and target.exists()):
+            return target.exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+        return heading in (re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings)
+
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not exists(*link)] == []

@@ -16,7 +16,7 @@ STRATEGIES = {
 
 def test_a_budget_goes_where_it_helps_and_is_spent_exactly():
     p = np.repeat([0.95, 0.05, 0], 100)
-    spread = scaleplan.sampling({"samples": 400, "correct": np.random.default_rng(0).binomial(400, p)}, budget=10)
+    spread = scaleplan.sampling({"samples": 400, "correct": np.random.default_rng(0).binomial(400, p)}, spread=10)
     spread = spread.models[0].allocation
     p = p[np.array(spread.problems, dtype=int) - 1]
     assert spread.samples.sum() == 3000
@@ -28,7 +28,7 @@ def test_a_budget_goes_where_it_helps_and_is_spent_exactly():
 
 def test_luck_is_not_taken_for_difficulty():
     table = {"samples": 24, "correct": np.random.default_rng(0).binomial(24, 0.05, 3000)}
-    assert scaleplan.sampling(table, budget=4).models[0].allocation.gain.value == pytest.approx(0, abs=0.006)
+    assert scaleplan.sampling(table, spread=4).models[0].allocation.gain.value == pytest.approx(0, abs=0.006)
 
 
 def two_models(small, large, **columns):
@@ -93,7 +93,7 @@ def test_tokens_cost_two_flops_a_parameter():
 
 def test_every_part_is_shown_and_drawn():
     result = scaleplan.sampling(
-        ["example:simulated", STRATEGIES], k=1000, false_positive=0.01, budget=10, requests="1e8,1e10", draws=100
+        ["example:simulated", STRATEGIES], k=1000, false_positive=0.01, spread=10, requests="1e8,1e10", draws=100
     )
     assert all(words in str(result) for words in ("forecast", "ceiling", "Even split", "larger model", "revise"))
     assert json.loads(result.to_json())["pass_at_k"]["value"] == result.pass_at_k.value.tolist()
@@ -105,13 +105,13 @@ def test_every_part_is_shown_and_drawn():
 @pytest.mark.parametrize(
     ("source", "options", "cause"),
     [
-        ("example:simulated", {"budget": 100}, "Record at least 201"),
+        ("example:simulated", {"spread": 100}, "Record at least 201"),
         ("example:simulated", {"true_positive": 0.1, "false_positive": 0.9}, "no better than chance"),
         ("example:simulated", {"output_tokens": 5}, "prices a sample"),
         ("example:simulated", {"total_compute": 1e9}, "The least is 6e21"),
         ("example:simulated", {"requests": 1e9, "where": {"model": "small"}}, "needs two models"),
         ("example:simulated", {"k": 2.5}, "whole number"),
-        ("example:simulated", {"bugdet": 2}, "Did you mean budget"),
+        ("example:simulated", {"spraed": 2}, "Did you mean spread"),
         (two_models([1], [2]), {"requests": 1e9}, "--train-tokens"),
         (two_models([1], [2], problem=["a", "b"]), {"train_tokens": 0}, "no problem in common"),
         (two_models([1], [2], benchmark=["a", "b"]), {"train_tokens": 0}, "one benchmark"),

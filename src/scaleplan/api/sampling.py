@@ -37,7 +37,7 @@ def sampling(
         draws: How many draws an interval rests on.
         seed: The same table and seed give the same result.
         options: `method` of the forecast, `line` or `bayes`;
-            `true_positive` and `false_positive` for a verifier; `budget` to spread samples over the problems;
+            `true_positive` and `false_positive` for a verifier; `spread` to share samples over the problems;
             `train_tokens`, `requests`, `total_compute`, `input_tokens` and `output_tokens` to weigh size against
             samples; `flops` to compare strategies; and `column`, `where`, `assume`, `by`, `mix`, `decimal` and
             `sheet` to read the table.

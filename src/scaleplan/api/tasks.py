@@ -23,11 +23,11 @@ from scaleplan.quantities import Quantity, parse_quantity
 OPTIONS = {
     "metric": Option(column_names, "COLUMN,...", "the accuracies to forecast (default: all of them)"),
     "params": Option(amount, "N", "the model's size, such as 7B"),
-    "tokens": Option(amount, "D", "its training tokens, such as 4T"),
+    "tokens": Option(amount, "TOKENS", "its training tokens, such as 4T"),
     "compute": Option(amount, "FLOPS", "in place of the tokens; alone, it is split as a plan would split it"),
-    "unique_tokens": Option(amount, "U", "past these, data is repeated and worth less"),
+    "unique_tokens": Option(amount, "TOKENS", "past these, data is repeated and worth less"),
     "active_params": Option(amount, "N", "for a law of experts, in place of params"),
-    "experts": Option(amount, "X", "for a law of experts (default: 1, a dense model)"),
+    "experts": Option(amount, "N", "for a law of experts (default: 1, a dense model)"),
     "chance": Option(accuracies, "COLUMN=SHARE,...", "the accuracy of guessing (default: fitted)"),
 }
 

@@ -12,7 +12,7 @@ import shtab
 
 from scaleplan.cli import COMMANDS, build_parser
 
-_PATHS = {"FILE", "SOURCE", "RUNS", "RUN", "CONFIG", "OUTCOMES", "DESIGN", "PLAN", "CANDIDATES"}
+_PATHS = {"FILE", "SOURCE", "RUNS", "CONFIG", "OUTCOMES", "DESIGN", "PLAN [RUN]"}
 
 
 def add_options(parser: ArgumentParser) -> None:

@@ -28,8 +28,8 @@ def add_options(parser: ArgumentParser) -> None:
     add_plot_options(parser)
     add_declared(parser, OPTIONS, sections=_SECTIONS)
     add = parser.add_argument_group("critical batch size, from a table").add_argument
-    add("--batches", metavar="TABLE", help="batch sizes with steps to one loss, training curves or gradient norms")
-    add("--target-loss", metavar="L", help="where to compare those curves (default: the lowest loss that all reach)")
+    add("--batches", metavar="FILE", help="batch sizes with steps to one loss, training curves or gradient norms")
+    add("--target-loss", metavar="LOSS", help="where to compare those curves (default: the lowest loss that all reach)")
     add = parser.add_argument_group("fitting").add_argument
     add("--level", type=float, metavar="P", help="the level of the intervals (default: 0.9)")
     add("--draws", type=int, metavar="N", help=f"default: {DRAWS}")

@@ -2,7 +2,7 @@
 
 examples:
   scaleplan sampling example:simulated --k 1000
-  scaleplan sampling example:simulated --where model=large --false-positive 0.02 --budget 20
+  scaleplan sampling example:simulated --where model=large --false-positive 0.02 --spread 20
   scaleplan sampling example:simulated --requests 1e8,1e10
 """
 

@@ -17,17 +17,12 @@ from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Surfaces
 from scaleplan.laws import BUILT_IN
 from scaleplan.laws.law import Law
+from scaleplan.saved import MOST_BYTES, decoding
 from scaleplan.version import __version__
 
 FORMAT_VERSION = 1
-MOST_BYTES = 1 << 30
 
 Matrix = list[list[float]]
-
-
-class _Header(msgspec.Struct):
-    format: Literal["scaleplan.fit"]
-    format_version: Annotated[int, msgspec.Meta(ge=1)]
 
 
 class _Law(msgspec.Struct):
@@ -62,7 +57,7 @@ class _Sample(msgspec.Struct):
     run_ids: list[int]
 
 
-class _File(_Header):
+class _File(msgspec.Struct):
     written_by: str
     law: _Law
     law_check: list[float]
@@ -126,14 +121,7 @@ def load(path: PathLike, law: Law | None = None) -> Fit:
 
 
 def decode(content: bytes, path: PathLike, law: Law | None) -> Fit:
-    try:
-        text = content.decode("utf-8-sig")
-        version = msgspec.json.decode(text, type=_Header).format_version
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {version}, and this scaleplan reads up to {FORMAT_VERSION}. "
-                "Upgrade scaleplan."
-            )
+    with decoding(content, path, "fit", FORMAT_VERSION) as text:
         stored = msgspec.json.decode(text, type=_File)
         fit = _restore(stored, _stored_law(stored.law, law, path))
         if not stored.law.built_in and not np.allclose(_law_check(fit), stored.law_check, rtol=1e-8, atol=0):
@@ -142,12 +130,6 @@ def decode(content: bytes, path: PathLike, law: Law | None) -> Fit:
                 "it gives other losses. Give that law as it was then, or fit again."
             )
         return fit
-    except InputError:
-        raise
-    except (msgspec.MsgspecError, ValueError, OverflowError) as error:
-        raise InputError(
-            f"{path} is damaged, or is not a saved fit: {error}. Save it again with `scaleplan fit RUNS -o {path}`."
-        ) from error
 
 
 def _law_check(fit: Fit) -> list[float]:

@@ -1,11 +1,10 @@
 """A plan as a file: plain JSON with a format version, and with its fits, to be held against the real run later."""
 
 from dataclasses import fields
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 import msgspec
 
-from scaleplan.errors import InputError
 from scaleplan.files import PathLike, read_file, write_atomically
 from scaleplan.fitting import storage as fit_storage
 from scaleplan.forecasts.hparams.settings import Settings
@@ -17,6 +16,7 @@ from scaleplan.planning.losses import Loss
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import question_from
+from scaleplan.saved import MOST_BYTES, decoding
 from scaleplan.version import __version__
 
 FORMAT_VERSION = 1
@@ -25,11 +25,6 @@ _PARTS = (Candidate, Proposal, Smaller, Loss, Target, Tradeoff, Settings)
 _TYPES = get_type_hints(Plan, localns={kind.__name__: kind for kind in _PARTS})
 _ANSWER = [field.name for field in fields(Plan) if field.repr and field.name != "question"]
 _Answer = msgspec.defstruct("_Answer", [(name, _TYPES[name]) for name in _ANSWER])
-
-
-class _Header(msgspec.Struct):
-    format: Literal["scaleplan.plan"]
-    format_version: Annotated[int, msgspec.Meta(ge=1)]
 
 
 class _Basis(msgspec.Struct):
@@ -53,14 +48,8 @@ def save(plan: Plan, path: PathLike) -> None:
 
 def load_plan(path: PathLike, law: Law | None = None) -> Plan:
     """Read a saved plan. One that rests on your own law needs that `law` again, since the file holds no code."""
-    content = read_file(path, fit_storage.MOST_BYTES, "a saved plan")
-    try:
-        if (version := msgspec.json.decode(content, type=_Header).format_version) > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {version}, and this scaleplan reads plans up to {FORMAT_VERSION}. "
-                "Upgrade scaleplan."
-            )
-        basis, answer = msgspec.json.decode(content, type=_Basis), msgspec.json.decode(content, type=_Answer)
+    with decoding(read_file(path, MOST_BYTES, "a saved plan"), path, "plan", FORMAT_VERSION) as text:
+        basis, answer = msgspec.json.decode(text, type=_Basis), msgspec.json.decode(text, type=_Answer)
         question = question_from(basis.question)
         fits = {name: fit_storage.decode(bytes(stored), path, law) for name, stored in basis.fits.items()}
         fit = Outlook(fits, question).fit
@@ -68,9 +57,3 @@ def load_plan(path: PathLike, law: Law | None = None) -> Plan:
         if missing := {*question.tasks, *(question.target_accuracy or ())} - laws.keys():
             raise KeyError(min(missing))
         return Plan(question._replace(laws=laws), fit=fit, fits=fits, **msgspec.structs.asdict(answer))
-    except InputError:
-        raise
-    except (msgspec.MsgspecError, KeyError, ValueError) as error:
-        raise InputError(
-            f"{path} is damaged, or is not a saved plan: {error}. Save it again with `scaleplan plan ... -o {path}`."
-        ) from error

@@ -24,7 +24,7 @@ class Brief:
     budget: Annotated[float, Option(amount, "FLOPS", "for all new runs (default: as much as the runs so far)")] = 0.0
     count: Annotated[int, Option(options.count, "N", "at most this many runs (default: 32, or 64 of a pool)")] = 0
     sizes: Annotated[tuple[float, ...], Option(several(options.count), "A,B,...", "the only model sizes allowed")] = ()
-    unique_tokens: Annotated[float, Option(amount, "N", "the data that you have; no run repeats it")] = 0.0
+    unique_tokens: Annotated[float, Option(amount, "TOKENS", "the data that you have; no run repeats it")] = 0.0
     min_tokens_per_param: Annotated[float, Option(amount, "N", "default: 5, or no limit in a pool")] = 0.0
     max_tokens_per_param: Annotated[float, Option(amount, "N", "default: 160, or no limit in a pool")] = 0.0
     repeats: Annotated[int | None, Option(_whole, "N", "further seeds of one run (default: 2, or 0 in a pool)")] = None

@@ -32,7 +32,7 @@ def _by_batch(written: Any, name: str) -> dict[float, float]:
 
 OPTIONS = {
     "params": Option(amount, "N", "the model's size, counted as the sweep counts it (default: its largest run's)"),
-    "tokens": Option(amount, "D", "the tokens that it will train on"),
+    "tokens": Option(amount, "TOKENS", "the tokens that it will train on"),
     "batch_size": Option(amount, "TOKENS", "give the rate for this batch, and what the batch costs"),
     "within": Option(share, "SHARE", "the loss that the near-best range may give up (default: 0.1%)"),
     "compute": Option(amount, "FLOPS", "for preset:deepseek, the training FLOPs (default: 6 x params x tokens)"),

@@ -75,7 +75,7 @@ def study(outcomes: Outcomes, k: int, question: Question) -> Model:
     normal = question.random().standard_normal((question.draws, 1))
     chosen = partial(choice, samples=counts.samples[counts.of_problem], asked=k, normal=normal, level=level)
     rows, answer, score = (outcomes.problem, outcomes.correct), outcomes.answer, outcomes.score
-    names, budget = outcomes.problems, question.budget
+    names, budget = outcomes.problems, question.spread
     return Model(
         outcomes.name,
         outcomes.params,

@@ -36,7 +36,7 @@ class Question(NamedTuple):
     method: Annotated[str, Option(one_of(METHODS), "NAME", "of the forecast: line or bayes")] = METHODS[0]
     true_positive: Annotated[float | None, Option(share, "SHARE", "of correct samples that a verifier accepts")] = None
     false_positive: Annotated[float | None, Option(_rate, "SHARE", "of wrong samples that it accepts")] = None
-    budget: Annotated[int | None, Option(count, "N", "spread a mean of N samples a problem by difficulty")] = None
+    spread: Annotated[int | None, Option(count, "N", "spread a mean of N samples a problem by difficulty")] = None
     train_tokens: Annotated[
         float | None, Option(amount_or_none, "TOKENS", "of each model, to weigh size against samples; 0 if paid for")
     ] = None

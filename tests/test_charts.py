@@ -167,3 +167,9 @@ def test_a_report_checks_every_loss_of_its_plan():
     made = scaleplan.report(runs.with_columns(loss_code=stalled), compute=1e22, losses="loss=1,loss_code=1", draws=200)
     assert made.checks["loss"].verdict == "trust" and made.check is made.checks["loss_code"]
     assert made.to_dict()["verdict"] != "trust" and "For loss_code:" in made.html()
+
+
+def test_a_report_leads_with_time_and_money():
+    made = scaleplan.report("preset:chinchilla", compute=989e12 * 3600 * 0.4 * 24_000, devices=100, price=2)
+    head = made.html().partition("</header>")[0]
+    assert "<dt>Training days</dt><dd><b>10</b>" in head and "<dt>Training money</dt><dd><b>48K</b>" in head

@@ -7,11 +7,13 @@ from scaleplan.planning.glance import Glance
 from scaleplan.planning.plan import Plan
 from scaleplan.quantities import format_quantity
 from scaleplan.views import html
+from scaleplan.views.bill import LABELS, with_unit
 from scaleplan.views.page import Facts, Table
 from scaleplan.views.phrases import figures
 from scaleplan.views.plan import describe
 
-_ALWAYS_SEEN = ("Proposal", "Chance", "Unspent", "Leeway", "Settings", "Reach")
+_ALWAYS_SEEN = ("Proposal", "Chance", "Unspent", "Leeway", "Shape", "Settings", "Reach")
+_SPENT = ("hours", "days", "money", "total_money")
 
 
 class Decision(NamedTuple):
@@ -36,14 +38,15 @@ def decide(plan: Plan) -> Decision:
     facts += [("Exponent", f"The best size grows as compute to the power {plan.fit.allocation_exponent}.")] * (
         len(rows) < len(answer.rows)
     )
+    spent = [(LABELS[name], with_unit(name, plan.costs[name]), "modelled") for name in _SPENT if name in plan.costs]
     binding = ", ".join(name.replace("_", " ") for name in plan.binding) or "no limit"
     essentials = [("Bound by", f"{binding.capitalize()}."), *(pair for pair in facts if pair[0] in _ALWAYS_SEEN)]
     if plan.beyond_runs is None:
         essentials.append(("Reach", "Unknown: this law comes without its runs."))
-    summary = html.tiles(rows) + html.block(Facts(essentials)) + html.findings(plan.findings)
+    summary = html.tiles(rows) + html.tiles(spent) * bool(spent) + html.block(Facts(essentials)) + html.findings(plan.findings)
     others = Facts([pair for pair in facts if pair[0] not in _ALWAYS_SEEN])
     details = "".join(map(html.block, tables)) + html.block(others)
-    return Decision(page.title, question, rows, essentials, summary, details)
+    return Decision(page.title, question, rows + spent, essentials, summary, details)
 
 
 def glance_tiles(glance: Glance, level: float) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from scaleplan.checks.check import Check, worst_of
 from scaleplan.checks.optima import scale_unit
@@ -9,6 +10,9 @@ from scaleplan.finding import Finding, cite_rows
 from scaleplan.quantities import format_quantity, format_times
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis
+
+if TYPE_CHECKING:
+    from scaleplan.views.charts.drawing import Drawable
 
 _VERDICTS = {
     "trust": "Verdict: trust this fit, within its intervals. No check found a reason for doubt.",
@@ -25,6 +29,12 @@ def describe(check: Check) -> Page:
         check.findings,
         _VERDICTS[check.verdict],
     )
+
+
+def charts(result: Check) -> "Drawable":
+    from scaleplan.views.charts import of_checks
+
+    return {"backtest": lambda: of_checks.backtest(result)}
 
 
 def verdict(checks: Mapping[str, Check], findings: Callable[[Check], Iterable[Finding]]) -> Page:

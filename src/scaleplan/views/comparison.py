@@ -1,11 +1,16 @@
 """Recipes compared at the target scale."""
 
+from typing import TYPE_CHECKING
+
 from scaleplan.checks.comparison import MULTIPLIER_LIMIT, Comparison, Contender
 from scaleplan.checks.optima import scale_unit
 from scaleplan.estimate import Estimate
 from scaleplan.quantities import format_quantity
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import METHOD_NAMES, chance
+
+if TYPE_CHECKING:
+    from scaleplan.views.charts.drawing import Drawable
 
 _LIKELY = 0.9
 _AT_LIMIT = 0.99 * MULTIPLIER_LIMIT
@@ -49,6 +54,12 @@ def describe(comparison: Comparison) -> Page:
     verb = "leads" if main.probability is None else "wins" if main.probability >= _LIKELY else "leads, but not clearly,"
     odds = "" if main.probability is None else f" (chance {chance(main.probability)})"
     return Page(f"{comparison.winner} {verb} at {target}{odds}", [*blocks, Facts(facts)], comparison.findings)
+
+
+def charts(result: Comparison) -> "Drawable":
+    from scaleplan.views.charts import of_checks
+
+    return {"recipes": lambda: of_checks.recipes(result)}
 
 
 def _times(multiplier: Estimate[float]) -> str:

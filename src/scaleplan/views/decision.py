@@ -43,7 +43,12 @@ def decide(plan: Plan) -> Decision:
     essentials = [("Bound by", f"{binding.capitalize()}."), *(pair for pair in facts if pair[0] in _ALWAYS_SEEN)]
     if plan.beyond_runs is None:
         essentials.append(("Reach", "Unknown: this law comes without its runs."))
-    summary = html.tiles(rows) + html.tiles(spent) * bool(spent) + html.block(Facts(essentials)) + html.findings(plan.findings)
+    summary = (
+        html.tiles(rows)
+        + html.tiles(spent) * bool(spent)
+        + html.block(Facts(essentials))
+        + html.findings(plan.findings)
+    )
     others = Facts([pair for pair in facts if pair[0] not in _ALWAYS_SEEN])
     details = "".join(map(html.block, tables)) + html.block(others)
     return Decision(page.title, question, rows + spent, essentials, summary, details)

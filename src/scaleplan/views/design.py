@@ -1,6 +1,5 @@
 """The runs of a design, and the intervals that they are expected to buy."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis, figures, interval_heading
 
 if TYPE_CHECKING:
-    from scaleplan.views.charts.drawing import Chart
+    from scaleplan.views.charts.drawing import Drawable
 
 _MOST_ROWS = 64
 
@@ -37,7 +36,7 @@ def describe(design: Design) -> Page:
     return Page(title, [*blocks, Facts(_grounds(design))], design.findings)
 
 
-def charts(design: Design) -> "dict[str, Callable[[], Chart]]":
+def charts(design: Design) -> "Drawable":
     from scaleplan.views.charts import of_design
 
     return {"design": partial(of_design.runs, design), "returns": partial(of_design.returns, design)}

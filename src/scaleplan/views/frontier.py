@@ -1,5 +1,7 @@
 """A frontier: one row for each plan."""
 
+from typing import TYPE_CHECKING
+
 from scaleplan.estimate import Estimate
 from scaleplan.planning.frontier import Frontier
 from scaleplan.quantities import format_quantity
@@ -7,6 +9,9 @@ from scaleplan.views.bill import LABELS, hardware, with_unit
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis, figures, interval_heading
 from scaleplan.views.question import budgets, conditions
+
+if TYPE_CHECKING:
+    from scaleplan.views.charts.drawing import Drawable
 
 _SHOWS = {"hours": "hours", "money": "hours", "latency": "latency", "million_tokens": "latency"}
 
@@ -45,6 +50,12 @@ def describe(frontier: Frontier) -> Page:
         blocks,
         frontier.findings,
     )
+
+
+def charts(result: Frontier) -> "Drawable":
+    from scaleplan.views.charts import of_plan
+
+    return {"frontier": lambda: of_plan.frontier(result)}
 
 
 def _accuracy(frontier: Frontier, label: str) -> list[Table]:

@@ -1,6 +1,5 @@
 """The learning rate and batch size, the critical batch, and muP's rules."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
     from scaleplan.forecasts.hparams.hparams import Hparams
     from scaleplan.forecasts.hparams.mup import Mup, Transfer
     from scaleplan.forecasts.hparams.power import PowerLaw
-    from scaleplan.views.charts.drawing import Chart
+    from scaleplan.views.charts.drawing import Drawable
 
 _SYMBOLS = {"params": "N", "tokens": "D", "compute": "C"}
 _METHODS = {
@@ -56,10 +55,10 @@ def plan_facts(settings: Settings) -> list[tuple[str, str]]:
     return [("Settings", f"{sentence}. `scaleplan hparams` shows the sweep behind this.")]
 
 
-def charts(result: "Hparams") -> dict[str, Callable[[], "Chart"]]:
+def charts(result: "Hparams") -> "Drawable":
     from scaleplan.views.charts import of_hparams
 
-    drawable: dict[str, Callable[[], Chart]] = {}
+    drawable: Drawable = {}
     if adviser := result.adviser:
         drawable |= {"lr": partial(of_hparams.optima, result, adviser, 0)}
         drawable |= {"batch": partial(of_hparams.optima, result, adviser, 1)} if adviser.batch_swept else {}

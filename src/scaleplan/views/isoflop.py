@@ -1,11 +1,16 @@
 """The valleys of IsoFLOP profiles, and the three approaches side by side."""
 
+from typing import TYPE_CHECKING
+
 from scaleplan.checks.isoflop import IsoFlop
 from scaleplan.checks.trend import Trend
 from scaleplan.checks.valleys import Profile
 from scaleplan.quantities import format_quantity
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis, figures
+
+if TYPE_CHECKING:
+    from scaleplan.views.charts.drawing import Drawable
 
 
 def describe(result: IsoFlop) -> Page:
@@ -25,6 +30,12 @@ def describe(result: IsoFlop) -> Page:
     if result.exponent:
         title = f"The best size grows as compute to the power {figures(result.exponent)[0]}"
     return Page(title, [*blocks, Facts(basis(result.fit) if result.fit else [])], result.findings)
+
+
+def charts(result: IsoFlop) -> "Drawable":
+    from scaleplan.views.charts import of_checks
+
+    return {"valleys": lambda: of_checks.valleys(result)}
 
 
 def _cells(trend: Trend | None, count: int) -> list[str]:

@@ -1,6 +1,5 @@
 """A plan, laid out as a decision."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from scaleplan.estimate import Estimate
 from scaleplan.planning.limits import TOLERATED_WASTE
+from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
 from scaleplan.quantities import format_quantity
 from scaleplan.views.page import Facts, Page, Table
@@ -15,7 +15,7 @@ from scaleplan.views.phrases import basis, figures, interval_heading, logged_flo
 from scaleplan.views.question import conditions, goal
 
 if TYPE_CHECKING:
-    from scaleplan.views.charts.drawing import Chart
+    from scaleplan.views.charts.drawing import Drawable
 
 
 def describe(plan: Plan) -> Page:
@@ -54,10 +54,19 @@ def describe(plan: Plan) -> Page:
     return Page(title, [*blocks, Facts(facts)], plan.findings)
 
 
-def charts(plan: Plan) -> dict[str, Callable[[], "Chart"]]:
-    if not plan.accuracy:
-        return {}
-    from scaleplan.planning.outlook import Outlook
+def charts(plan: Plan) -> "Drawable":
+    from scaleplan.planning.glance import glance_at
+    from scaleplan.views.charts import of_plan
+
+    own: Drawable = {
+        "budget": lambda: of_plan.budget(glance_at(plan)),
+        "allocation": partial(of_plan.allocation, plan),
+        "inference": partial(of_plan.inference, plan),
+    }
+    return own | (_task_charts(plan) if plan.accuracy else {})
+
+
+def _task_charts(plan: Plan) -> "Drawable":
     from scaleplan.views.charts import of_tasks
 
     size, tokens = np.array([plan.active_params.value]), np.array([plan.tokens.value])

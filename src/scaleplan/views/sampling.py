@@ -16,7 +16,7 @@ from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import chance
 
 if TYPE_CHECKING:
-    from scaleplan.views.charts.drawing import Chart
+    from scaleplan.views.charts.drawing import Drawable
 
 
 def describe(result: Sampling) -> Page:
@@ -29,7 +29,7 @@ def describe(result: Sampling) -> Page:
     return Page(_title(result), blocks, result.findings)
 
 
-def charts(result: Sampling) -> dict[str, Callable[[], "Chart"]]:
+def charts(result: Sampling) -> "Drawable":
     from scaleplan.views.charts import of_sampling
 
     drawable = {

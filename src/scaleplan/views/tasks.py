@@ -1,6 +1,5 @@
 """Forecast accuracies, and the links that they rest on."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis, interval_heading, reach
 
 if TYPE_CHECKING:
-    from scaleplan.views.charts.drawing import Chart
+    from scaleplan.views.charts.drawing import Drawable
 
 _UNITS = {"params": "parameters", "active_params": "active parameters", "flops": "FLOPs"}
 
@@ -33,7 +32,7 @@ def describe(result: Tasks) -> Page:
     return Page(_title(result), [*blocks, Facts(facts)], result.findings)
 
 
-def charts(result: Tasks) -> dict[str, Callable[[], "Chart"]]:
+def charts(result: Tasks) -> "Drawable":
     from scaleplan.views.charts import of_tasks
 
     forecasts = {name: task.accuracy for name, task in result.tasks.items()}

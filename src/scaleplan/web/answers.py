@@ -131,9 +131,12 @@ def plan(workspace: Workspace, ask: Ask) -> dict[str, Any]:
 def evidence(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     answer, verdict, text = workspace.plan(ask.selection, ask.question), "", ""
     if ask.about == "forecast":
-        charts = possible(answer, ["scaling", "isoflops", "plane", "excess"])
+        charts = possible(answer, ["scaling", "isoflops", "plane", "excess", "tasks"])
     elif ask.about == "tradeoffs":
-        charts, (source, keywords) = possible(answer, ["inference"]), workspace.asked(ask.selection, ask.question)
+        charts, (source, keywords) = (
+            possible(answer, ["inference", "task-frontier"]),
+            workspace.asked(ask.selection, ask.question),
+        )
         # A frontier has no target, so it runs up to what this plan spends.
         if keywords.keys() & {"target_loss", "target_accuracy", "loss_per_day"}:
             keywords["compute"] = answer.costs["compute"]

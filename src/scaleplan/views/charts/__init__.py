@@ -1,59 +1,34 @@
 """Every chart, by the result that it shows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
 
-from scaleplan.checks.check import Check
-from scaleplan.checks.comparison import Comparison
-from scaleplan.checks.isoflop import IsoFlop
 from scaleplan.errors import InputError, unknown
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.forecast import Forecast
 from scaleplan.fitting.points import resolve_points
 from scaleplan.fitting.reach import scales
-from scaleplan.planning.frontier import Frontier
-from scaleplan.planning.glance import glance_at
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
 from scaleplan.result import Result
-from scaleplan.views.charts import of_checks, of_fit, of_plan
-from scaleplan.views.charts.drawing import Chart
+from scaleplan.views.charts import of_fit
+from scaleplan.views.charts.drawing import Chart, Drawable
 
 _OF_FIT = (of_fit.scaling, of_fit.excess, of_fit.isoflops, of_fit.plane, of_fit.residuals, of_fit.exponents)
-
-
-Drawable = dict[str, Callable[[], Chart]]
 
 
 def own_charts(result: Result) -> Drawable:
     """Those that are of the result itself, and not of the fit behind it."""
     view = import_module(f"scaleplan.views.{result.view}")
-    listed: Drawable = view.charts(result) if hasattr(view, "charts") else {}
-    match result:
-        case Plan():
-            return {
-                "budget": lambda: of_plan.budget(glance_at(result)),
-                "allocation": partial(of_plan.allocation, result),
-                "inference": partial(of_plan.inference, result),
-                **listed,
-            }
-        case Frontier():
-            return {"frontier": partial(of_plan.frontier, result)}
-        case Check():
-            return {"backtest": partial(of_checks.backtest, result)}
-        case IsoFlop():
-            return {"valleys": partial(of_checks.valleys, result)}
-        case Comparison():
-            return {"recipes": partial(of_checks.recipes, result)}
-    return listed
+    return view.charts(result) if hasattr(view, "charts") else {}
 
 
 def catalogue(result: Result) -> Drawable:
     """What can be drawn of `result`, by name, the most telling first."""
-    if result.view == "report":
-        return catalogue(result.plan)  # type: ignore[attr-defined]
+    if isinstance(reported := getattr(result, "plan", None), Plan):
+        return catalogue(reported)
     fit, own = getattr(result, "fit", result), own_charts(result)
     mark = _planned(result) if isinstance(result, Plan) else _forecast(result) if isinstance(result, Forecast) else None
     shared = {draw.__name__: partial(draw, fit, mark) for draw in _OF_FIT} if isinstance(fit, Fit) else {}
@@ -88,7 +63,7 @@ def chart(result: Result, name: str | None = None) -> Chart:
 def possible(result: Result, names: Iterable[str]) -> list[Chart]:
     """Those of these charts that the result can support."""
     drawable, found = catalogue(result), []
-    for name in names:
+    for name in filter(drawable.__contains__, names):
         with suppress(InputError):
             found.append(drawable[name]())
     return found

@@ -1,6 +1,6 @@
 """`Chart`: one definition for the page, the report, notebooks and files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -59,6 +59,10 @@ class Chart:
 
     def _repr_svg_(self) -> str:
         return self.svg()
+
+
+Drawable = dict[str, Callable[[], Chart]]
+"""Charts by name, each drawn when it is called."""
 
 
 def check_ending(path: PathLike) -> str:

@@ -150,7 +150,7 @@ def test_a_bad_run_among_the_small_ones_is_not_dropped_as_an_outlier(plan, facto
 
 def test_the_plans_own_runs_cannot_verify_it(plan):
     with pytest.raises(InputError, match="cannot test it"):
-        scaleplan.verify(plan, SMALL)
+        scaleplan.verify(plan, {**SMALL, "loss": SMALL["loss"].round(6)})
     with pytest.raises(InputError, match="diverged"):
         scaleplan.verify(plan, table(planned_run(plan, math.nan), small=True))
 

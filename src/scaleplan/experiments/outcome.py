@@ -55,9 +55,14 @@ def distances(plan: Plan, runs: "Runs") -> Floats:
     if (sample := plan.fit.sample) is not None:
         shared = {name: sample.points[name] for name in planned if name in sample.points and name in runs}
         shared["loss"] = sample.loss
-        seen = set(zip(*(values.tolist() for values in shared.values()), strict=True))
-        fitted = np.array([row in seen for row in zip(*(runs.numbers(name).tolist() for name in shared), strict=True)])
+        seen = set(_fingerprints(list(shared.values())))
+        fitted = np.array([row in seen for row in _fingerprints([runs.numbers(name) for name in shared])])
     return np.where(fitted, np.inf, np.sqrt(apart))
+
+
+def _fingerprints(columns: list[Floats]) -> list[tuple[float, ...]]:
+    """Coarse enough that a run is still known after a spreadsheet has rounded it."""
+    return list(map(tuple, np.log(columns).round(3).T.tolist()))
 
 
 def outcome_in(plan: Plan, runs: "Runs", losses: Mapping[str, str]) -> Outcome:

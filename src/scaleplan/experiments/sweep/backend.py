@@ -13,6 +13,8 @@ class Backend(Protocol):
     name: str
     pause: tuple[float, float]
     """The least and the most seconds between two looks."""
+    trouble: str
+    """What keeps it from knowing how its attempts stand, if anything."""
 
     def room(self, attempts: Sequence[Attempt]) -> int:
         """How many more can be submitted beside these open ones."""

@@ -13,7 +13,8 @@ from scaleplan.runs.places import quoted
 
 class Display:
     def __init__(self, shown: bool) -> None:
-        self._shown, self._bar = shown, None
+        self._shown, self._trouble = shown, ""
+        self._bar: Any = None
         self._lines: list[str] = []
         self._wanted: set[str] = set()
         self._done, self._done_flops = 0, 0.0
@@ -51,7 +52,10 @@ class Display:
         self._bar.n = min(self._done_flops + under_way, self._bar.total)
         self._bar.set_description_str(", ".join(parts))
 
-    def flush(self) -> None:
+    def flush(self, trouble: str = "") -> None:
+        if trouble and trouble != self._trouble:
+            self.say(trouble)
+        self._trouble = trouble
         if self._lines:
             with suppress(OSError):  # a closed terminal or a full disk under the log must not end the sweep
                 (self._bar.write if self._bar else print)("\n".join(self._lines), file=sys.stderr)

@@ -55,7 +55,7 @@ class _Slot:
 class Local:
     """An attempt's `job` is its machine and slot, as `host:0`."""
 
-    name, pause = "local", (0.01, 0.25)
+    name, pause, trouble = "local", (0.01, 0.25), ""
 
     def __init__(self, folder: Path, jobs: int) -> None:
         self._folder, self._host = str(folder), os.uname().nodename

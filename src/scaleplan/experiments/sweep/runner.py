@@ -103,7 +103,7 @@ class Runner:
                 if attempt.note in STOPS:
                     self.backend.stop(attempt)
             self._submit(admitted)
-            self.display.flush()
+            self.display.flush(self.backend.trouble)
             if not self._open:
                 return
             least, most = self.backend.pause

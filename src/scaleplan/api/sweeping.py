@@ -9,7 +9,7 @@ from typing import Any
 
 from scaleplan.errors import InputError, unknown
 from scaleplan.experiments.sweep.backend import Backend
-from scaleplan.experiments.sweep.book import attempts_at, folder_of, held
+from scaleplan.experiments.sweep.book import contents_of, folder_of, held
 from scaleplan.experiments.sweep.display import Display
 from scaleplan.experiments.sweep.local import Local
 from scaleplan.experiments.sweep.rows import Resources, count, duration, rows_of
@@ -20,6 +20,7 @@ from scaleplan.experiments.sweep.trainers import as_trainer
 from scaleplan.files import PathLike
 from scaleplan.finding import Finding
 from scaleplan.quantities import Quantity, positive_quantity
+from scaleplan.runs.options import Options
 
 DEFAULT_JOBS = {"local": 1, "slurm": 64}
 
@@ -42,7 +43,9 @@ def sweep(
     sbatch: Mapping[str, Any] | None = None,
     dry_run: bool = False,
     quiet: bool = False,
-    **reading: Any,
+    target: Quantity | None = None,
+    margin: Quantity | None = None,
+    **further: Any,
 ) -> Sweep:
     """Train a design's runs and record every attempt. The same call resumes. docs/sweep.md has the contract.
 
@@ -61,7 +64,11 @@ def sweep(
         sbatch: Further options of sbatch, as `{"partition": "gpu"}`.
         dry_run: Say what would run, and touch nothing.
         quiet: Show no progress.
-        reading: Keywords of `read_runs` for the design's table, such as `where` and `column`.
+        target: The FLOPs of the large run. It makes the sweep adaptive: after the design, which may then be None,
+            it designs, runs and refits until the budget is gone.
+        margin: An adaptive sweep also stops once the target's loss is known to this share either way, as `2%`.
+        further: Keywords of `read_runs` for the design's table, such as `where` and `column`. In an adaptive sweep,
+            keywords of `design` for its rounds, such as `sizes` and `runs`.
     """
     if backend not in DEFAULT_JOBS:
         raise unknown("back end", backend, DEFAULT_JOBS)
@@ -73,18 +80,35 @@ def sweep(
     rules = Rules(limit, count(retries, "retries", 0), None if stall is None else duration(stall, "stall"))
     at_once = count(DEFAULT_JOBS[backend] if jobs is None else jobs, "jobs", 1)
     path, training = Path(ledger).expanduser(), as_trainer(trainer)
-    rows = rows_of(records_of(design, reading), resources)
+    adapter = adaptive = None
+    if target is not None:
+        from scaleplan.api.adapting import Adapter
+
+        adapter, further = Adapter(path, limit, margin, resources, {"target": target, **further}), {}
+    elif idle := [*sorted(further.keys() - Options._fields), *["margin"] * (margin is not None)]:
+        raise InputError(f"Only an adaptive sweep uses {', '.join(idle)}. Add --target, or leave that out.")
+    rows = [] if adapter and design is None else rows_of(records_of(design, further), resources)
+    findings: list[Finding] = []
     training.check(rows, here=backend == "local")
     if dry_run:
-        return summarise(path, rows, attempts_at(path), training, limit, dry_run=True)
-    with closing(_backend(backend, folder_of(path), at_once, sbatch or {})) as place, held(path) as book:
-        runner = Runner(book, place, training, rules, Display(not quiet))
-        runner.run(rows)
-        result = summarise(path, rows, list(book.attempts.values()), training, limit, dry_run=False)
-    if runner.gave_up and "waiting" in result.counts:
-        message = f"Stopped after {HOPELESS_FAILURES} failures with no report from any trainer, to spare the budget."
-        return replace(result, findings=(*result.findings, Finding("gave-up", f"{message} Mend the command.")))
-    return result
+        attempts, designed = contents_of(path)
+        if adapter:
+            rows, adaptive = adapter.preview(attempts, designed, rows)
+            training.check(rows, here=backend == "local")
+    else:
+        with closing(_backend(backend, folder_of(path), at_once, sbatch or {})) as place, held(path) as book:
+            runner = Runner(book, place, training, rules, Display(not quiet))
+            if adapter:
+                rows, adaptive = adapter.run(runner, rows)
+            else:
+                runner.run(rows)
+        attempts = list(book.attempts.values())
+        if runner.gave_up:
+            message = f"Nothing more was started after {HOPELESS_FAILURES} failures with no report from any trainer."
+            findings.append(Finding("gave-up", f"{message} That spares the budget while you mend the command."))
+    result = summarise(path, rows, attempts, training, limit, dry_run)
+    doubts = adapter.findings if adapter else ()
+    return replace(result, adaptive=adaptive, findings=(*result.findings, *findings, *doubts))
 
 
 def _backend(name: str, folder: Path, jobs: int, sbatch: Mapping[str, Any]) -> Backend:

@@ -6,6 +6,7 @@
 examples:
   scaleplan sweep design.csv --ledger runs.db -- python train.py --params {params} --tokens {tokens} --seed {seed}
   scaleplan sweep design.csv --backend slurm --gpus 8 --time-limit 4h --budget 1e20 -- ./train {params} {tokens}
+  scaleplan sweep --target 1e23 --budget 1e20 --margin 2% -- ./train {params} {tokens} {seed}
 """
 
 from argparse import ArgumentParser, Namespace
@@ -30,15 +31,30 @@ _OF_SLURM = {
     "cpus": ("N", "on each node"),
     "memory": ("SIZE", "on each node, as 64G"),
 }
+_ADAPTIVE = {
+    "target": ("FLOPS", "the compute of the large run; DESIGN is then optional"),
+    "margin": ("SHARE", "stop once its loss is known this well either way, as 2%%"),
+    "runs": ("RUNS", "earlier runs, to fit beside the ledger's"),
+    "prior": ("SOURCE", "an earlier fit to recalibrate"),
+    "pool": ("FILE", "a table of candidates to choose from"),
+    "sizes": ("A,B,...", "the only model sizes allowed"),
+    "unique_tokens": ("N", "the data that you have; no run repeats it"),
+    "min_tokens_per_param": ("N", "default: 5"),
+    "max_tokens_per_param": ("N", "default: 160"),
+    "count": ("N", "at most this many runs in a round (default: 32)"),
+}
 
 
 def add_options(parser: ArgumentParser) -> None:
     parser.usage = "scaleplan sweep DESIGN [options] -- COMMAND ..."
     parser.add_argument("design", nargs="?", metavar="DESIGN", help="a table of params and tokens, or a saved plan")
     slurm = parser.add_argument_group("Slurm (a column of the same name sets these for each run)")
-    for group, options in ((parser, _OPTIONS), (slurm, _OF_SLURM)):
+    adaptive = parser.add_argument_group("adaptive mode: design, run and refit, within --budget")
+    for group, options in ((parser, _OPTIONS), (slurm, _OF_SLURM), (adaptive, _ADAPTIVE)):
         for name, (metavar, meaning) in options.items():
             group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=meaning)
+    adaptive.add_argument("--level", type=float, metavar="P", help="the level of the intervals (default: 0.9)")
+    adaptive.add_argument("--seed", type=int, metavar="N", help="of the designs and fits (default: 0)")
     parser.add_argument("--backend", choices=DEFAULT_JOBS, default="local", help="default: local")
     parser.add_argument("--sbatch", action="append", metavar="NAME=VALUE", help="any other option, as partition=gpu")
     parser.add_argument("--dry-run", action="store_true", help="say what would run, and touch nothing")
@@ -64,7 +80,7 @@ def _split_at_dashes(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    names = (*_OPTIONS, *_OF_SLURM, "backend", "dry_run", "quiet")
+    names = (*_OPTIONS, *_OF_SLURM, *_ADAPTIVE, "level", "seed", "backend", "dry_run", "quiet")
     keywords = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     if arguments.sbatch:
         keywords["sbatch"] = _pairs(arguments.sbatch, "--sbatch", "partition=gpu")

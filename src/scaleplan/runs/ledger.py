@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -27,6 +27,8 @@ CREATE TABLE attempts (
 );
 COMMIT;
 """
+DESIGNED = "CREATE TABLE IF NOT EXISTS designed (id INTEGER PRIMARY KEY, settings TEXT NOT NULL)"
+"""The runs that an adaptive sweep has chosen. Other ledgers lack this table."""
 JSON_COLUMNS = ("settings", "result")
 OPEN = ("queued", "running")
 SETTLED = ("finished", "diverged")
@@ -77,8 +79,15 @@ def is_amount(value: Any) -> bool:
     return type(value) in (int, float) and 0 < value < 1e100
 
 
+def sizes_in(reports: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """A trainer need state the size that it built only once."""
+    return {name: report[name] for report in reports for name in ("params", "active_params") if name in report}
+
+
 def is_ledger(path: Path) -> bool:
     try:
+        if not path.is_file():  # reading a pipe would wait, or take its bytes
+            return False
         with path.open("rb") as file:
             return file.read(72)[68:] == APPLICATION_ID.to_bytes(4)
     except OSError:
@@ -117,6 +126,12 @@ def attempts_in(connection: sqlite3.Connection, name: str) -> list[Attempt]:
         cells = dict(zip(COLUMNS, row, strict=True))
         attempts.append(Attempt(**cells | {column: decoded(cells[column], name) for column in JSON_COLUMNS}))
     return attempts
+
+
+def designed_in(connection: sqlite3.Connection, name: str) -> list[dict[str, Any]]:
+    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'designed'").fetchall():
+        return []
+    return [decoded(text, name) for (text,) in connection.execute("SELECT settings FROM designed ORDER BY id")]
 
 
 def decoded(text: str, name: str) -> Any:

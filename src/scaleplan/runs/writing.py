@@ -15,6 +15,10 @@ _FORMULA = r"^('*[=+\-@\t\r])"
 
 def write_table(table: pl.DataFrame, path: PathLike) -> None:
     """Write CSV, or the format that the path's ending names: .tsv, .json, .jsonl, .parquet or .xlsx."""
+    from scaleplan.runs.ledger import is_ledger
+
+    if is_ledger(Path(path).expanduser()):
+        raise InputError(f"{path} is a sweep's ledger, and is never replaced. Choose another path.")
     write_atomically(path, encode_table(table, Path(path).suffix.lower()))
 
 

@@ -3,12 +3,20 @@
 import shlex
 
 from scaleplan.experiments.sweep.display import clock
+from scaleplan.experiments.sweep.rounds import Adaptive
 from scaleplan.experiments.sweep.sweep import Outcome, Sweep
 from scaleplan.quantities import format_quantity
 from scaleplan.runs.places import counted
 from scaleplan.views.page import Facts, Page, Table
 
 MOST_ROWS = 40
+_WHY_STOPPED = {
+    "narrow-enough": "Stopped, since the interval is narrow enough.",
+    "budget": "Stopped, since the budget is gone.",
+    "limits": "Stopped, since what is left of the budget buys no further run within the limits.",
+    "failures": "Stopped, since no run of the last round finished.",
+    "dry-run": "This is the next round. Later ones depend on its losses.",
+}
 
 
 def describe(sweep: Sweep) -> Page:
@@ -26,14 +34,32 @@ def describe(sweep: Sweep) -> Page:
     table = Table(header[:width], [_cells(run)[:width] for run in runs], caption)
     of_budget = f", of a budget of {format_quantity(sweep.budget)}" if sweep.budget else ""
     facts = [
-        ("Runs", ", ".join(f"{count:,} {status}" for status, count in sweep.counts.items()) + "."),
+        ("Runs", (", ".join(f"{count:,} {status}" for status, count in sweep.counts.items()) or "None") + "."),
         ("Spent", f"{format_quantity(sweep.spent)} FLOPs in {sweep.ledger}{of_budget}."),
     ]
     if waiting and waiting[0].command:
         facts.append(("First", shlex.join(waiting[0].command)))
     ready = "finished" in sweep.counts and not sweep.dry_run
     conclusion = f"Next: scaleplan fit {shlex.quote(sweep.ledger)}" if ready and len(sweep.runs) > 1 else ""
-    return Page(title, [table, Facts(facts)], sweep.findings, conclusion)
+    blocks: list[Table | Facts] = [table] if runs else []
+    if adaptive := sweep.adaptive:
+        blocks += [_rounds(adaptive)] if adaptive.rounds else []
+        facts.append(("Rounds", _WHY_STOPPED[adaptive.stopped]))
+    return Page(title, [*blocks, Facts(facts)], sweep.findings, conclusion)
+
+
+def _rounds(adaptive: Adaptive) -> Table:
+    rows = [
+        (f"{each.runs:,}", format_quantity(each.spent))
+        + (
+            ("too few runs", "", "")
+            if each.loss_margin is None
+            else (f"+/-{each.loss_margin:.1%}", str(each.loss), str(each.params))
+        )
+        for each in adaptive.rounds
+    ]
+    caption = f"The {100 * adaptive.level:g}% intervals at {format_quantity(adaptive.target)} FLOPs, after each round:"
+    return Table(("Runs", "Spent", "Margin", "Loss", "Best size"), rows, caption)
 
 
 def _cells(run: Outcome) -> list[str]:

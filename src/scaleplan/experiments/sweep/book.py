@@ -20,11 +20,12 @@ def folder_of(path: Path) -> Path:
     return Path(f"{path.resolve()}.files")
 
 
-def attempts_at(path: Path) -> list[Attempt]:
+def contents_of(path: Path) -> tuple[list[Attempt], list[dict[str, Any]]]:
+    """The attempts, and the runs that an adaptive sweep designed, for one who only looks."""
     if not path.exists():
-        return []
+        return [], []
     with ledger.opened(path, str(path)) as connection:
-        return ledger.attempts_in(connection, str(path))
+        return ledger.attempts_in(connection, str(path)), ledger.designed_in(connection, str(path))
 
 
 class Book:
@@ -53,6 +54,14 @@ class Book:
         del self.attempts[attempt.id]
         self._changed[attempt.id] = None
 
+    def designed(self) -> list[dict[str, Any]]:
+        return ledger.designed_in(self._connection, str(self.path))
+
+    def add_designed(self, runs: list[dict[str, Any]]) -> None:
+        with self._connection:
+            self._connection.execute(ledger.DESIGNED)
+            self._connection.executemany("INSERT INTO designed VALUES (NULL, ?)", [(json.dumps(run),) for run in runs])
+
     def commit(self) -> None:
         with self._connection:
             for number, change in self._changed.items():
@@ -70,7 +79,7 @@ def held(path: Path) -> Iterator[Book]:
     """Open or create a ledger, for this sweep alone. The lock ends with the process, however that ends."""
     try:
         if path.exists() and not ledger.is_ledger(path):
-            attempts_at(path)  # refuses a file that is something else, before anything is made beside it
+            contents_of(path)  # refuses a file that is something else, before anything is made beside it
         folder_of(path).mkdir(parents=True, exist_ok=True)
         with (folder_of(path) / "lock").open("a") as lock:
             try:

@@ -1,10 +1,10 @@
 """From what an attempt left behind to its status and its cost."""
 
 import signal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from scaleplan.experiments.sweep.traces import Reports, State
-from scaleplan.runs.ledger import Attempt
+from scaleplan.runs.ledger import Attempt, sizes_in
 
 # Whole batches can end a run a little short of its planned tokens.
 AT_THE_END = 0.99
@@ -28,7 +28,7 @@ class Ending(NamedTuple):
 def conclude(attempt: Attempt, ending: Ending, reports: Reports) -> float:
     """Fill in an attempt that has ended, and give what it is to be charged."""
     state = ending.state
-    attempt.result = _result(reports)
+    attempt.result = sizes_in(reports.curve) | reports.curve[-1] if reports.curve else {}
     attempt.tokens, attempt.loss = (_number(attempt.result.get(name)) for name in ("tokens", "loss"))
     attempt.started, attempt.wall_seconds = state.started or attempt.started, state.seconds
     attempt.exit_code = state.exit_code
@@ -46,12 +46,6 @@ def conclude(attempt: Attempt, ending: Ending, reports: Reports) -> float:
 
 def _number(value: float | None) -> float | None:
     return None if value is None else float(value)
-
-
-def _result(reports: Reports) -> dict[str, Any]:
-    """A trainer may state its size once."""
-    sizes = {name: line[name] for line in reports.curve for name in ("params", "active_params") if name in line}
-    return sizes | reports.curve[-1] if reports.curve else {}
 
 
 def _verdict(attempt: Attempt, ending: Ending, problem: str) -> tuple[str, str]:

@@ -42,7 +42,9 @@ class Runner:
     def __init__(self, book: Book, backend: Backend, trainer: Trainer, rules: Rules, display: Display) -> None:
         self.book, self.backend, self.trainer, self.rules, self.display = book, backend, trainer, rules, display
         self._mark = os.urandom(4).hex()  # keeps files and job names apart from any other sweep's
+        self._last_id = max(book.attempts, default=0)
         self._failures = Counter[str]()
+        self._abandoned: set[str] = set()
         self._heard_from_any = False
         trainer.prepare(book.folder / self._mark)
 
@@ -83,9 +85,9 @@ class Runner:
         if other := {attempt.backend for attempt in self._open.values()} - {self.backend.name}:
             raise InputError(f"{self.book.path} has runs under way elsewhere. Resume with --backend {other.pop()}.")
         self._budget = Budget(self.rules.budget, attempts)
-        self._waiting, self._too_dear = deque(still_to_run(rows, attempts)), list[Row]()
+        self._waiting = deque(row for row in still_to_run(rows, attempts) if row.run_id not in self._abandoned)
+        self._too_dear: list[Row] = []
         self._watches: dict[int, Watch] = {}
-        self._last_id = max(self.book.attempts, default=0)
         adopted = [self._rows[each.run_id] for each in self._open.values() if each.run_id in self._rows]
         self.display.begin([*adopted, *self._waiting])
         stirred = watched = time.monotonic()
@@ -135,7 +137,7 @@ class Runner:
         self.book.put(attempt)
         stem, slot = self.book.stem(attempt), self.backend.place(attempt)
         values = settings | {"result": f"{stem}.jsonl", "run_id": row.run_id, "attempt": number, "slot": slot or 0}
-        variables = {"SCALEPLAN_RESULT": values["result"], "SCALEPLAN_RUN": json.dumps(values)}
+        variables = {"SCALEPLAN_RESULT": f"{stem}.jsonl", "SCALEPLAN_RUN": json.dumps(values)}
         return attempt, (stem, self.trainer.words(values), variables)
 
     def _submit(self, admitted: list[tuple[Attempt, Request]]) -> None:
@@ -148,7 +150,7 @@ class Runner:
 
     def _end(self, attempt: Attempt, ending: Ending | None) -> None:
         del self._open[attempt.id]
-        self._watches.pop(attempt.id, None)
+        was_watched = self._watches.pop(attempt.id, None) is not None
         row = self._rows.get(attempt.run_id)
         if ending is None:
             self._budget.charge(attempt, 0)
@@ -156,7 +158,7 @@ class Runner:
             self._waiting.extendleft([row] if row else [])
             return
         stem = self.book.stem(attempt)
-        reports, interrupted = traces.read_reports(stem), attempt.note == "cancelled"
+        reports = traces.read_reports(stem)
         self._budget.charge(attempt, conclude(attempt, ending, reports))
         self._budget.learn(attempt)
         self.book.put(attempt, reports.curve, traces.tail(f"{stem}.log", traces.LOG_BYTES) or ending.log)
@@ -164,13 +166,13 @@ class Runner:
         self._heard_from_any |= bool(reports.curve)
         if row is None or attempt.status in SETTLED:
             return
-        # What befell an earlier sweep's attempt uses up none of this one's retries.
-        if not attempt.files.endswith(self._mark) or interrupted:
+        # What befell an attempt before this sweep began is tried again, and uses up none of its retries.
+        ours, worth_it = attempt.files.endswith(self._mark), attempt.status in WORTH_RETRYING
+        self._failures[row.run_id] += ours and worth_it
+        if (worth_it and self._failures[row.run_id] <= self.rules.retries) or not (ours or was_watched):
             self._waiting.append(row)
-        elif attempt.status in WORTH_RETRYING:
-            self._failures[row.run_id] += 1
-            if self._failures[row.run_id] <= self.rules.retries:
-                self._waiting.append(row)
+        else:
+            self._abandoned.add(row.run_id)
 
     def _watch(self) -> None:
         for attempt in self._open.values():

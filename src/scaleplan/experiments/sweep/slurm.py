@@ -5,6 +5,7 @@ submitit's own watcher needs the accounting database, which a cluster may lack.
 """
 
 import math
+import os
 import re
 import shutil
 import subprocess
@@ -35,7 +36,8 @@ _CAUSES = {
 """The states of a job that is over."""
 _OURS = {"job-name": "", "requeue": "", "array": "", "output": "", "error": "", "wrap": "", "signal": "", "wait": ""}
 _OURS |= {"ntasks": "", "ntasks-per-node": "", "time": "time-limit", "nodes": "nodes", "gpus-per-node": "gpus"}
-_OURS |= {"cpus-per-task": "cpus", "mem": "memory"}
+_OURS |= {"cpus-per-task": "cpus", "mem": "memory", "clusters": ""}
+_OVERRIDING = ("SBATCH_JOB_NAME", "SBATCH_ARRAY_INX", "SBATCH_REQUEUE", "SBATCH_WAIT", "SBATCH_CLUSTERS")
 
 
 class Slurm:
@@ -48,6 +50,8 @@ class Slurm:
             raise InputError("Slurm needs submitit. Install it with: pip install 'scaleplan[slurm]'") from None
         if missing := [tool for tool in ("sbatch", "srun", "squeue", "scancel") if not shutil.which(tool)]:
             raise InputError(f"There is no {missing[0]} here. Start the sweep on the cluster's login node.")
+        if overriding := [name for name in _OVERRIDING if name in os.environ]:
+            raise InputError(f"{overriding[0]} would overrule what the sweep asks of sbatch. Unset it.")
         if re.search(r"[%\\\n]", str(folder)):
             raise InputError(f"Slurm would misread the % or \\ in {folder}. Put the ledger elsewhere.")
         self._executor, self._folder, self._jobs, self._sbatch = submitit.SlurmExecutor, folder, jobs, _checked(sbatch)
@@ -93,8 +97,7 @@ class Slurm:
         if not attempts:
             self.trouble = ""
             return
-        words = ["squeue", "--me", "--all", "--states=all", "--noheader", "--format=%i %T %j"]
-        listing = subprocess.run(words, capture_output=True, text=True, errors="replace")
+        listing = _ask("squeue", "--me", "--all", "--states=all", "--noheader", "--format=%i %T %j")
         # A controller that does not answer says nothing about the jobs.
         self.trouble = f"Waiting for Slurm, since squeue says: {listing.stderr.strip()}" if listing.returncode else ""
         if self.trouble:
@@ -125,6 +128,7 @@ class Slurm:
             if time.monotonic() - since < FILE_DELAY_SECONDS:
                 return None
         if state.started is None:
+            self._claim(attempt)
             cause = cause or ("failed", "its job ended before the trainer started")
         elif state.exit_code is not None and not state.signalled and (state.exit_code >= 0 or not cause):
             cause = None if fate != "FAILED" or state.exit_code else ("failed", "it failed on another node")
@@ -139,10 +143,8 @@ class Slurm:
         return withdrawn
 
     def stop(self, attempt: Attempt) -> None:
-        if attempt.id not in self._cancelled:
-            answer = subprocess.run(["scancel", f"--name={_name(attempt)}"], capture_output=True)
-            if not answer.returncode:
-                self._cancelled.add(attempt.id)
+        if attempt.id not in self._cancelled and not _ask("scancel", f"--name={_name(attempt)}").returncode:
+            self._cancelled.add(attempt.id)
 
     def close(self) -> None:
         pass
@@ -155,6 +157,12 @@ class Slurm:
 
     def _of_submitit(self, attempt: Attempt) -> Path:
         return Path(f"{self._stem(attempt)}.slurm")
+
+
+def _ask(*words: str) -> subprocess.CompletedProcess[str]:
+    """A user's own filter, such as SQUEUE_PARTITION, would make a running job look as if it had ended."""
+    unfiltered = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
+    return subprocess.run(words, env=unfiltered, capture_output=True, text=True, errors="replace")
 
 
 def _name(attempt: Attempt) -> str:

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from scaleplan.experiments.sweep import traces
 from scaleplan.experiments.sweep.book import folder_of
 from scaleplan.experiments.sweep.budget import Budget
+from scaleplan.experiments.sweep.rounds import Adaptive
 from scaleplan.experiments.sweep.rows import Row
 from scaleplan.experiments.sweep.runner import still_to_run
 from scaleplan.experiments.sweep.trainers import Trainer
@@ -54,7 +54,7 @@ class Sweep(Result):
     remaining: float
     """FLOPs that the runs without an answer would cost."""
     findings: tuple[Finding, ...]
-    adaptive: Any = None
+    adaptive: Adaptive | None = None
 
     def __fspath__(self) -> str:
         return self.ledger

@@ -105,7 +105,7 @@ class Function:
     def prepare(self, stem: Path) -> None:
         import pickle
 
-        import cloudpickle
+        import cloudpickle  # type: ignore[import-untyped]
 
         try:
             content = pickle.dumps(sys.path) + cloudpickle.dumps(self.function)

@@ -5,7 +5,7 @@ from typing import Any
 
 from scaleplan.experiments.sweep import traces
 from scaleplan.experiments.sweep.budget import projected
-from scaleplan.runs.ledger import Attempt
+from scaleplan.runs.ledger import Attempt, sizes_in
 
 LAST_LINES_BYTES = 64 << 10
 # A run that is this near to its planned tokens is about to end, and stopping it would save nothing.
@@ -13,8 +13,6 @@ ENDING = (0.99, 1.05)
 
 
 class Watch:
-    """Times are this machine's, since a node's clock may differ."""
-
     def __init__(self, attempt: Attempt, stem: str, time_limit: float | None, stall: float | None) -> None:
         self.attempt, self._stem, self._time_limit, self._stall = attempt, stem, time_limit, stall
         self.report: dict[str, Any] = {}
@@ -24,8 +22,8 @@ class Watch:
         """The status to stop it with, if its time is up."""
         if (written := traces.bytes_written(self._stem)) != self._written:
             self._written, self._heard = written, time.monotonic()
-            for report in traces.read_reports(self._stem, LAST_LINES_BYTES).curve:
-                self.report = {name: self.report[name] for name in ("params",) if name in self.report} | report
+            if curve := traces.read_reports(self._stem, LAST_LINES_BYTES).curve:
+                self.report = sizes_in([self.report, *curve]) | curve[-1]
         if self._time_limit and time.time() - (self.attempt.started or time.time()) > self._time_limit:
             return "timed-out"
         return "hung" if self._stall and time.monotonic() - self._heard > self._stall else None

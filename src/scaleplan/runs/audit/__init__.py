@@ -27,6 +27,10 @@ UNLESS_ALL_ROWS = (
 )
 
 
+class NoUsableRunError(InputError):
+    """Every row was left out."""
+
+
 def audit(sheet: Sheet, options: Options) -> tuple[Sheet, Ints | None]:
     """The usable rows, and their runs' numbers if any run has several."""
     review = Review(sheet, options)
@@ -35,6 +39,6 @@ def audit(sheet: Sheet, options: Options) -> tuple[Sheet, Ints | None]:
             step(review)
         if not review.kept.any():
             reasons = " ".join(finding.message for finding in review.sheet.findings if finding.rows)
-            raise InputError(f"{sheet.places} has no usable run. {reasons}")
+            raise NoUsableRunError(f"{sheet.places} has no usable run. {reasons}")
     usable = compute.check_flops(gaps.fill_defaults(review.sheet.take(review.kept)), options)
     return usable, review.runs[review.kept] if review.has_curves else None

@@ -12,7 +12,7 @@ from scaleplan.finding import Finding
 from scaleplan.runs import ledger
 from scaleplan.runs.formats.content import Content
 from scaleplan.runs.formats.frames import from_records
-from scaleplan.runs.ledger import OPEN, SETTLED, Attempt
+from scaleplan.runs.ledger import OPEN, SETTLED, Attempt, sizes_in
 from scaleplan.runs.places import Places
 from scaleplan.runs.sheet import Sheet
 
@@ -43,8 +43,7 @@ def _sheet(attempts: Sequence[Attempt], earlier: Mapping[int, list[dict[str, Any
 
 
 def _record(attempt: Attempt, report: dict[str, Any]) -> dict[str, Any]:
-    built = {name: attempt.result[name] for name in ("params", "active_params") if name in attempt.result}
-    record = {**attempt.settings, **built, **report}
+    record = attempt.settings | sizes_in([attempt.result]) | report
     # What 6ND gives would pass for a measurement.
     by_rule = 6 * (attempt.settings.get("active_params") or attempt.settings["params"]) * attempt.planned_tokens
     if "flops" in attempt.result or not math.isclose(attempt.planned_flops, by_rule, rel_tol=0.01):

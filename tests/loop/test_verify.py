@@ -115,6 +115,12 @@ def test_costs_are_forecast_for_the_run_as_trained(plan):
     assert codes(result, "warning") == ["cost-missed"] and "--utilisation 0.32" in message(result, "cost-missed")
 
 
+@pytest.mark.parametrize(("columns", "devices"), [({}, 256), ({"gpus": [8], "nodes": [16]}, 128)])
+def test_wall_time_gives_days_and_hours(plan, columns, devices):
+    costs = scaleplan.verify(plan, table(planned_run(plan), wall_seconds=[2 * 86400], **columns)).costs
+    assert (costs["days"].measured, costs["hours"].measured) == (2, 48 * devices)
+
+
 def test_an_overspent_budget_and_a_higher_price_are_named(fit):
     plan = scaleplan.plan(fit, money=10_000, price=2)
     result = scaleplan.verify(plan, **planned_run(plan), hours=5000, money=15_000, days=3)
@@ -193,14 +199,14 @@ def test_two_ways_of_counting_parameters_are_not_mixed():
 
 
 def test_several_losses_are_judged_each_and_as_their_mean():
-    runs = {**SMALL, "web": SMALL["loss"], "code": SMALL["loss"] / 2}
-    plan = scaleplan.plan(runs, compute=1e22, losses="web=3,code=1", draws=200)
+    runs = {**SMALL, "web": SMALL["loss"], "code_ppl": np.exp(SMALL["loss"] / 2)}
+    plan = scaleplan.plan(runs, compute=1e22, losses="web=3,code_ppl=1", draws=200)
     run = planned_run(plan)
     web, code = run["loss"], 0.55 * run["loss"]
-    result = scaleplan.verify(plan, table(run, web=[web], code=[code]))
+    result = scaleplan.verify(plan, table(run, web=[web], code_ppl=[math.exp(code)]))
     assert result.loss.measured == pytest.approx(0.75 * web + 0.25 * code)
-    assert (result.losses["web"].inside, result.losses["code"].inside) == (True, False) and result.recalibrate
-    assert scaleplan.verify(plan, **{**run, "loss": f"web={web},code={code}"}).loss == result.loss
+    assert (result.losses["web"].inside, result.losses["code_ppl"].inside) == (True, False) and result.recalibrate
+    assert scaleplan.verify(plan, **{**run, "loss": f"web={web},code_ppl={code}"}).loss == result.loss
     with pytest.raises(InputError, match="several losses"):
         scaleplan.verify(plan, loss=2)
 
@@ -254,6 +260,7 @@ def test_bad_input_is_refused(saved, command, words, said):
 def test_the_plan_is_never_overwritten_and_must_be_a_plan(fit, saved, command, tmp_path):
     before = saved.read_bytes()
     assert command("verify", saved, "--loss", "2.1", "-o", saved)[0] == 2 and saved.read_bytes() == before
+    assert "plan comes first" in command("verify", write_csv(tmp_path / "runs.csv", SMALL), saved)[2]
     fit.save(tmp_path / "fit.json")
     assert "not a saved plan" in command("verify", tmp_path / "fit.json", "--loss", "2.1")[2]
 

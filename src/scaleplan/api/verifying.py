@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from scaleplan.api.sources import read_runs
+from scaleplan.api.sources import is_fit, read_runs
 from scaleplan.costs.options import amount, by_name
 from scaleplan.errors import InputError, unknown
 from scaleplan.experiments.outcome import Outcome, distances, outcome_in
@@ -54,6 +54,8 @@ def verify(
         law: Your own law, if a saved plan rests on it.
         reading: Keywords of `read_runs`, such as `where` and `column`.
     """
+    if run is not None and is_fit(run) and not (isinstance(plan, Plan) or is_fit(plan)):
+        raise InputError("The plan comes first and the run second, as in: scaleplan verify plan.json runs.db")
     planned = plan if isinstance(plan, Plan) else load_plan(plan, law)
     sizes = {"params": params, "tokens": tokens, "active_params": active_params}
     inputs = _amounts({**sizes, "experts": experts, "unique_tokens": unique_tokens})

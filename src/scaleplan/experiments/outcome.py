@@ -82,7 +82,7 @@ def outcome_in(plan: Plan, runs: "Runs", losses: Mapping[str, str]) -> Outcome:
         inputs["active_params"] = inputs.pop("params")
     return Outcome(
         runs.source,
-        _means(run, losses),
+        _losses(run, losses),
         inputs,
         _costs(plan, run),
         _accuracy(plan, runs, chosen),
@@ -100,6 +100,15 @@ def _means(run: "Runs", columns: Mapping[str, str]) -> dict[str, float]:
     return _known({name: run.numbers(column) for name, column in columns.items() if column in run})
 
 
+def _losses(run: "Runs", columns: Mapping[str, str]) -> dict[str, float]:
+    from scaleplan.runs.headers import is_perplexity
+
+    found = _means(run, columns)
+    if wrong := [name for name, value in found.items() if value <= is_perplexity(columns[name])]:
+        raise InputError(f"{run.source}: {wrong[0]} is {found[wrong[0]]:g}, which no run can reach. Correct it.")
+    return {name: float(np.log(value)) if is_perplexity(columns[name]) else value for name, value in found.items()}
+
+
 def _known(found: Mapping[str, Floats]) -> dict[str, float]:
     return {name: float(np.nanmean(values)) for name, values in found.items() if np.isfinite(values).any()}
 
@@ -115,7 +124,9 @@ def _accuracy(plan: Plan, runs: "Runs", chosen: Bools) -> dict[str, float]:
 def _costs(plan: Plan, run: "Runs") -> dict[str, float]:
     """Of those that the plan forecasts. A ledger has the wall time, which the plan's devices turn into hours."""
     costs = _means(run, {"compute": "flops"}) if run.logs_flops else {}
-    clock = _means(run, {"seconds": "wall_seconds", "devices": "devices"})
+    clock = _means(run, {"seconds": "wall_seconds", "devices": "devices", "nodes": "nodes"})
+    if run.origins.get("devices") == "gpus" and "devices" in clock:
+        clock["devices"] *= clock.get("nodes", 1)  # a sweep counts them on each node
     if "seconds" in clock:
         costs["days"] = clock["seconds"] / 86400
         if devices := clock.get("devices", plan.question.setup.devices):

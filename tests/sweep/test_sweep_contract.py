@@ -98,6 +98,17 @@ def test_what_the_trainer_reports_overrides_the_plan():
     assert row["flops"] == result.spent == pytest.approx(7 * 1100 * 20480)
 
 
+def test_the_loss_is_the_one_so_named_whatever_else_is_reported():
+    result = sweep(ONE, writing('{"tokens": 20000, "step": 50, "loss": 2, "val_loss": 3}'))
+    assert list(scaleplan.read_runs(result)["loss"]) == [2]
+
+
+def test_a_typed_design_may_have_blank_lines_and_headers_in_any_case():
+    Path("design.csv").write_text("Params,Tokens,LR,Time limit\n1M,20M,1e-3,1h\n   \n2M,20M,2e-3,2h\n")
+    result = sweep("design.csv", ["echo", "{params}", "{lr}", "{time_limit}"], dry_run=True)
+    assert [run.command[1:] for run in result.runs] == [["1000000", "0.001", "1h"], ["2000000", "0.002", "2h"]]
+
+
 def test_a_run_that_stops_short_is_named_by_the_sweep_and_the_audit():
     result = sweep(ONE, writing('{"tokens": 900, "loss": 2}'))
     assert [found.code for found in result.findings] == ["short"]

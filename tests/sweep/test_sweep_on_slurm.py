@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+import scaleplan
+
 from .bench import FLOPS, attempts, design, finish, go, lines, may_unshare, save, start, until, waiting
 
 SLURM = ("--backend", "slurm")
@@ -62,11 +64,13 @@ def test_jobs_run_side_by_side_with_their_own_resources_and_outlive_a_killed_swe
 
     # The controller does not answer at first, which must not pass for the jobs having ended.
     down = shadow("squeue", 'echo x >>asked; [ "$(wc -l <asked)" -gt 2 ] || exit 1; exec $real "$@"')
+    down["env"]["SQUEUE_PARTITION"] = "closed"  # nor must a user's own filter
     second = start(*options, within=within, **down)
     until(lambda: len(lines("asked")) > 3)
     go()
     assert finish(second)["counts"] == {"finished": 2}
     assert lines("starts") == ["r0", "r1"]
+    assert list(scaleplan.read_runs("runs.db")["devices"]) == [2, 1]
     assert sorted(jobs_from_here(within)) == sorted(attempts("job"))
     assert attempts("loss", "log") == [(3.25, "training r0\n"), (3.25, "training r1\n")]
 

@@ -54,8 +54,8 @@ class Adapter:
 
     def run(self, runner: Runner, first: Sequence[Row]) -> tuple[list[Row], Adaptive]:
         """A round is written to the ledger before it starts, so a resumed sweep finishes it before designing more."""
-        book = runner.book
-        rows = self.joined(book.designed(), first)
+        book, here = runner.book, runner.backend.name == "local"
+        runner.trainer.check(rows := self.joined(book.designed(), first), here)
         for _ in range(MOST_ROUNDS):
             before = _finished(list(book.attempts.values()))
             runner.run(rows)
@@ -66,7 +66,7 @@ class Adapter:
             new = self.next_round(attempts)
             if isinstance(new, str):
                 return rows, self.result(new)
-            runner.trainer.check(new, here=runner.backend.name == "local")
+            runner.trainer.check(new, here)
             book.add_designed([row.settings for row in new])
             runner.display.say(self._announcement(new))
             rows = self.joined(book.designed(), first)

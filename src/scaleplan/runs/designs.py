@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from scaleplan.errors import InputError
-from scaleplan.runs import headers
+from scaleplan.runs import cells, headers
 from scaleplan.runs.audit.gaps import LARGEST
 from scaleplan.runs.naming import SCALES
 from scaleplan.runs.options import Options
@@ -23,6 +23,9 @@ def read_design(source: Any, options: Options) -> list[Sheet]:
 
 
 def _design(written: Sheet, options: Options) -> Sheet:
+    written = written.take(~np.all([cells.blank(column).to_numpy() for column in written.table], axis=0))
+    if not len(written):
+        raise InputError(f"{written.places} has no rows. It needs a header and one row for each run.")
     losses = [name for name in written.table.columns if headers.squash(name) == "loss"]
     blank = written.with_columns(pl.lit(None, pl.Float64).alias("loss"))
     sheet = standardise(blank, options.updated({"column": {"loss": "loss"}}))
@@ -42,8 +45,8 @@ def _design(written: Sheet, options: Options) -> Sheet:
     replaced = {*standard, *losses, *(sheet.origins[name] for name in standard if name != "run")}
     chosen = written.take(np.isin(written.rows, sheet.rows))
     others = [
-        plain_numbers(chosen, cells.name, options.decimal) if cells.dtype == pl.String else cells
-        for cells in chosen.table
-        if cells.name not in replaced
+        plain_numbers(chosen, column.name, options.decimal) if column.dtype == pl.String else column
+        for column in chosen.table
+        if column.name not in replaced
     ]
     return Sheet(sheet.table[standard].with_columns(others), sheet.rows, sheet.places)

@@ -5,6 +5,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from scaleplan.runs import ledger
 from scaleplan.runs.ledger import COLUMNS, JSON_COLUMNS, Attempt
 
 _PUT = f"REPLACE INTO attempts ({', '.join(COLUMNS)}, curve, log) VALUES ({', '.join('?' * (len(COLUMNS) + 2))})"
+_IN_ORDER = itemgetter(*COLUMNS)
 
 
 def folder_of(path: Path) -> Path:
@@ -70,7 +72,7 @@ class Book:
                 else:
                     attempt, curve, log = change
                     cells = vars(attempt) | {name: json.dumps(getattr(attempt, name)) for name in JSON_COLUMNS}
-                    self._connection.execute(_PUT, (*(cells[name] for name in COLUMNS), json.dumps(curve), log))
+                    self._connection.execute(_PUT, (*_IN_ORDER(cells), json.dumps(curve) if curve else "[]", log))
         self._changed.clear()
 
 

@@ -42,8 +42,10 @@ class _Slot:
         self.given: set[str] = set()
 
     def send(self) -> None:
-        with suppress(BrokenPipeError):
-            del self.unsent[: (self.unsent and self.requests.write(self.unsent)) or 0]
+        """As much as the pipe takes. A keeper that has died is noticed at the next look."""
+        if self.unsent:
+            with suppress(BrokenPipeError):
+                del self.unsent[: self.requests.write(self.unsent) or 0]
 
     def close(self) -> None:
         self.requests.close()
@@ -96,6 +98,7 @@ class Local:
             elif (state := traces.read_state(self._stem(attempt))).exit_code is None:
                 busy[attempt.job] = time.time() - (state.started or time.time())
             else:
+                slot.given.remove(attempt.files)
                 seconds.append(state.seconds if state.exit_code == 0 and state.seconds else AHEAD_SECONDS + 1)
                 yield attempt, Ending(state)
         if seconds:
@@ -138,6 +141,8 @@ class Local:
                 os.killpg(process, signal.SIGTERM if first else signal.SIGKILL)
 
     def close(self) -> None:
+        for slot in self._slots.values():
+            slot.requests.close()  # all at once, so that they end side by side
         while self._slots:
             self._slots.popitem()[1].close()
 

@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from scaleplan.errors import InputError
@@ -54,6 +55,12 @@ class Row(NamedTuple):
     def flops(self) -> float:
         return float(self.settings["flops"])
 
+    @property
+    def values(self) -> dict[str, Any]:
+        """With what it asks of Slurm, which a launcher such as torchrun must be told."""
+        asked = {name: getattr(self.resources, name) for name in ("gpus", "nodes", "cpus")}
+        return self.settings | {name: value for name, value in asked.items() if value is not None}
+
 
 # Changing these does not make it another run.
 _INCIDENTAL = {"purpose", "flops", *Resources._fields}
@@ -63,7 +70,7 @@ def rows_of(records: Iterable[tuple[str, Mapping[str, Any]]], resources: Resourc
     """Each record comes with its place, for messages. Rows that are alike and have no seed get 0, 1, 2, ..."""
     rows, places, repeats = [], dict[str, str](), Counter[str]()
     for place, record in records:
-        settings = {name: plain for name, value in record.items() if (plain := _plain(value)) is not None}
+        settings = {_header(name): plain for name, value in record.items() if (plain := _plain(value)) is not None}
         params, tokens = settings["params"], settings["tokens"] = round(record["params"]), round(record["tokens"])
         settings["flops"] = float(settings.get("flops") or rate * settings.get("active_params", params) * tokens)
         if "seed" not in settings:
@@ -83,6 +90,13 @@ def rows_of(records: Iterable[tuple[str, Mapping[str, Any]]], resources: Resourc
 def _identity(settings: Mapping[str, Any]) -> str:
     telling = sorted(item for item in settings.items() if item[0] not in _INCIDENTAL)
     return hashlib.sha256(json.dumps(telling).encode()).hexdigest()[:12]
+
+
+@cache
+def _header(name: str) -> str:
+    """`GPUs` and `Time limit` are the columns that they look like."""
+    usual = re.sub("[ -]", "_", name.lower())
+    return usual if usual in _INCIDENTAL else name
 
 
 def _plain(value: Any) -> Any:

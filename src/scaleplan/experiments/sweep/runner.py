@@ -126,9 +126,10 @@ class Runner:
 
     def _attempt(self, row: Row, price: float) -> tuple[Attempt, Request]:
         self._last_id = number = self._last_id + 1
-        settings, files = row.settings, f"{number}-{self._mark}"
+        settings, files = row.values, f"{number}-{self._mark}"
         where = self.trainer.name, self.backend.name, files
-        attempt = Attempt(number, row.run, row.run_id, settings, *where, settings["tokens"], row.flops, 0, time.time())
+        planned = float(settings["tokens"]), row.flops
+        attempt = Attempt(number, row.run, row.run_id, settings, *where, *planned, 0, time.time())
         attempt.seed, attempt.schedule = settings["seed"], settings.get("schedule")
         if abs(attempt.seed if isinstance(attempt.seed, int) else 0) >= 2**63:
             attempt.seed = str(attempt.seed)  # past SQLite's integers
@@ -177,6 +178,8 @@ class Runner:
     def _watch(self) -> None:
         for attempt in self._open.values():
             if attempt.id not in self._watches:
+                if time.time() - attempt.submitted < WATCH_SECONDS and attempt.started is None:
+                    continue  # a very short run is over before there is anything to see
                 stem = self.book.stem(attempt)
                 if (started := attempt.started or traces.read_state(stem).started) is None:
                     continue

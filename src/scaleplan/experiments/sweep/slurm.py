@@ -34,9 +34,8 @@ _CAUSES = {
     "BOOT_FAIL": ("lost", "its node did not boot"),
 }
 """The states of a job that is over."""
-_OURS = {"job-name": "", "requeue": "", "array": "", "output": "", "error": "", "wrap": "", "signal": "", "wait": ""}
-_OURS |= {"ntasks": "", "ntasks-per-node": "", "time": "time-limit", "nodes": "nodes", "gpus-per-node": "gpus"}
-_OURS |= {"cpus-per-task": "cpus", "mem": "memory", "clusters": ""}
+_OUR_FLAGS = {"time": "time-limit", "nodes": "nodes", "gpus-per-node": "gpus", "cpus-per-task": "cpus", "mem": "memory"}
+_RESERVED = "job-name requeue array output error wrap signal wait ntasks ntasks-per-node clusters"
 _OVERRIDING = ("SBATCH_JOB_NAME", "SBATCH_ARRAY_INX", "SBATCH_REQUEUE", "SBATCH_WAIT", "SBATCH_CLUSTERS")
 
 
@@ -122,6 +121,7 @@ class Slurm:
             pickle.rename(folder / f"{job}_submitted.pkl")
 
     def _ending(self, attempt: Attempt, fate: str | None) -> Ending | None:
+        """Slurm's word comes first: a cancelled trainer can exit with 0 before its keeper has had the signal."""
         state, cause = traces.read_state(self._stem(attempt)), _CAUSES.get(fate or "")
         if state.exit_code is None and fate == "COMPLETED":
             since = self._missed.setdefault(attempt.id, time.monotonic())
@@ -130,10 +130,10 @@ class Slurm:
         if state.started is None:
             self._claim(attempt)
             cause = cause or ("failed", "its job ended before the trainer started")
-        elif state.exit_code is not None and not state.signalled and (state.exit_code >= 0 or not cause):
-            cause = None if fate != "FAILED" or state.exit_code else ("failed", "it failed on another node")
-        elif state.signalled and not cause:
-            cause = ("failed", "it failed on another node") if fate else ("lost", "Slurm stopped it")
+        elif fate == "FAILED" and (state.signalled or state.exit_code == 0):
+            cause = "failed", "it failed on another node"
+        elif state.signalled:
+            cause = cause or ("lost", "Slurm stopped it")
         logs = sorted(self._of_submitit(attempt).glob("*_log.out"))
         return Ending(state, cause, traces.tail(str(logs[0]), traces.LOG_BYTES) if logs and cause else "")
 
@@ -176,8 +176,8 @@ def _checked(sbatch: Mapping[str, Any]) -> dict[str, Any]:
         name = str(written).lstrip("-").replace("_", "-")
         if not re.fullmatch(r"[a-z][a-z-]+", name) or not str(value).isprintable():
             raise InputError(f"{written!r}={value!r} is no long option of sbatch. Write it like partition=gpu.")
-        if name in _OURS:
-            remedy = f"Use --{_OURS[name]}." if _OURS[name] else "Leave it out."
-            raise InputError(f"The sweep sets sbatch's --{name} itself. {remedy}")
+        if name in _OUR_FLAGS or name in _RESERVED.split():
+            remedy = f"Use --{_OUR_FLAGS[name]}." if name in _OUR_FLAGS else "Leave it out."
+            raise InputError(f"sbatch's --{name} is the sweep's to decide. {remedy}")
         options[name] = True if value == "" else value
     return options

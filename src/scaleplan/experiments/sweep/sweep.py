@@ -85,7 +85,7 @@ def summarise(
         past, planned = tried.get(row.run_id, []), (row.settings["params"], row.settings["tokens"], row.flops)
         if row.run_id in prices and (dry_run or not past):
             status = "unaffordable" if row.run_id in left_out else "waiting"
-            values = row.settings | {"result": "RESULT", "run_id": row.run_id, "attempt": "ATTEMPT", "slot": 0}
+            values = row.values | {"result": "RESULT", "run_id": row.run_id, "attempt": "ATTEMPT", "slot": 0}
             command = trainer.words(values) if dry_run and status == "waiting" else None
             return Outcome(row.run, status, *planned, None, len(past), None, None, command)
         last, loss = past[-1], None

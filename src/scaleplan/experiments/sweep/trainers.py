@@ -46,18 +46,21 @@ class Command:
     def __init__(self, template: list[str]) -> None:
         self.template = template
         self.name = shlex.join(template)
+        self._headers: dict[str, str] = {}
 
     def check(self, rows: Sequence[Row], here: bool) -> None:
-        columns = dict.fromkeys(name for row in rows for name in row.settings)
-        for name in dict.fromkeys(name for word in self.template for _, name in self._FIELD.findall(word) if name):
-            if name in OF_ATTEMPT or not rows:
+        columns = dict.fromkeys(name for row in rows for name in row.values)
+        in_any_case = {name.lower(): name for name in columns}
+        for field in dict.fromkeys(name for word in self.template for _, name in self._FIELD.findall(word) if name):
+            if field in OF_ATTEMPT or not rows:
                 continue
+            self._headers[field] = name = field if field in columns else in_any_case.get(field.lower(), field)
             if name not in columns:
                 error = unknown("column of the design named", name, [*columns, *OF_ATTEMPT])
                 raise InputError(
                     f"The command has {{{name}}}. {error} For the braces themselves, write {{{{{name}}}}}."
                 )
-            if blank := next((row for row in rows if "\0" in str(row.settings.get(name, "\0"))), None):
+            if blank := next((row for row in rows if "\0" in str(row.values.get(name, "\0"))), None):
                 raise InputError(f"The command has {{{name}}}, but the run {blank.run!r} has no value for it.")
         program = self.template[0]
         if here and not self._FIELD.search(program) and not shutil.which(program):
@@ -69,7 +72,7 @@ class Command:
 
     def words(self, values: Mapping[str, Any]) -> list[str]:
         def filled(field: re.Match[str]) -> str:
-            return f"{{{field[1]}}}" if field[1] else _written(values[field[2]])
+            return f"{{{field[1]}}}" if field[1] else _written(values[self._headers.get(field[2], field[2])])
 
         return [self._FIELD.sub(filled, word) if "{" in word else word for word in self.template]
 
@@ -95,11 +98,11 @@ class Function:
         signature = inspect.signature(self.function)
         for row in rows:
             try:
-                signature.bind(**keywords_for(signature, row.settings | dict.fromkeys(OF_ATTEMPT)))
+                signature.bind(**keywords_for(signature, row.values | dict.fromkeys(OF_ATTEMPT)))
             except TypeError as error:
                 raise InputError(
                     f"{self.name} cannot be called for the run {row.run!r}: {error}. "
-                    f"Name its arguments after the design's columns: {', '.join(row.settings)}."
+                    f"Name its arguments after the design's columns: {', '.join(row.values)}."
                 ) from None
 
     def prepare(self, stem: Path) -> None:

@@ -12,6 +12,7 @@ from scaleplan.finding import Finding
 from scaleplan.runs import ledger
 from scaleplan.runs.formats.content import Content
 from scaleplan.runs.formats.frames import from_records
+from scaleplan.runs.headers import outranks_bare_loss
 from scaleplan.runs.ledger import OPEN, SETTLED, Attempt, sizes_in
 from scaleplan.runs.places import Places
 from scaleplan.runs.sheet import Sheet
@@ -39,6 +40,9 @@ def read_ledger(content: Content) -> Sheet:
 def _sheet(attempts: Sequence[Attempt], earlier: Mapping[int, list[dict[str, Any]]], name: str) -> Sheet:
     points = [(attempt, report) for attempt in attempts for report in (*earlier.get(attempt.id, ()), attempt.result)]
     table = from_records([_record(attempt, report) for attempt, report in points], name)
+    if "step" in table:
+        # By the contract, `loss` is the loss. In any other log of steps it would be taken for a training loss.
+        table = table.rename({header: f"{header}_unused" for header in table.columns if outranks_bare_loss(header)})
     return Sheet(table, np.array([attempt.id for attempt, _ in points], dtype=np.int64), Places((name,)))
 
 
@@ -52,6 +56,8 @@ def _record(attempt: Attempt, report: dict[str, Any]) -> dict[str, Any]:
             record["flops"] *= report["tokens"] / attempt.result["tokens"]
     else:
         record.pop("flops", None)
+    if attempt.backend == "slurm" and (gpus := attempt.settings.get("gpus")):
+        record.setdefault("devices", gpus * attempt.settings.get("nodes", 1))
     return record | {
         "run": attempt.run,
         "run_id": attempt.run_id,

@@ -52,7 +52,7 @@ def _rounds(adaptive: Adaptive) -> Table:
     rows = [
         (f"{each.runs:,}", format_quantity(each.spent))
         + (
-            ("too few runs", "", "")
+            ("no fit yet", "", "")
             if each.loss_margin is None
             else (f"+/-{each.loss_margin:.1%}", str(each.loss), str(each.params))
         )

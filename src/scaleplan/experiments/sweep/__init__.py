@@ -5,4 +5,4 @@ import os
 from scaleplan.errors import InputError
 
 if os.name != "posix":
-    raise InputError("A sweep needs Linux or macOS. On Windows, run it in WSL.")
+    raise InputError("A sweep needs a POSIX system. On Windows, run it in WSL.")

@@ -114,8 +114,9 @@ class Runner:
     def _admit(self) -> list[tuple[Attempt, Request]]:
         admitted: list[tuple[Attempt, Request]] = []
         room = 0 if self.gave_up else self.backend.room(list(self._open.values()))
-        if not self._waiting and self._too_dear:  # runs that ended may have cost less than was set aside
-            self._waiting, self._too_dear = deque(self._too_dear), []
+        if not (self._waiting and self._open):  # runs that ended may have cost less than was set aside
+            self._waiting.extendleft(reversed(self._too_dear))
+            self._too_dear.clear()
         while self._waiting and len(admitted) < room:
             row = self._waiting.popleft()
             if self._budget.allows(price := self._budget.price(row)):

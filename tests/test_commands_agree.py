@@ -36,6 +36,31 @@ def test_every_option_is_explained(name):
     assert [flag for flag, action in flags(name).items() if not action.help] == []
 
 
+def test_a_mistyped_option_gets_its_near_match(command):
+    code, _, error = command("plan", "example:simulated", "--compute", "1e22", "--unique-token", "1T")
+    assert code == 2 and "Did you mean --unique-tokens" in error
+    with pytest.raises(scaleplan.InputError, match="no keyword 'metrics'"):
+        scaleplan.tasks("example:tasks", compute=1e22, metrics="acc_quiz")
+
+
+@pytest.mark.parametrize(
+    "words", ["fit example:simulated", "plan preset:chinchilla --compute 1e22", "design --target 1e23"]
+)
+def test_measured_runs_are_not_replaced_by_an_output(command, tmp_path, words):
+    runs, own = tmp_path / "runs.csv", tmp_path / ("own.csv" if "design" in words else "own.json")
+    runs.write_text(measured := "params,tokens,loss\n1e8,2e9,3.1\n")
+    assert command(*words.split(), "-o", runs)[0] == 2 and runs.read_text() == measured
+    assert command(*words.split(), "-o", own)[0] == command(*words.split(), "-o", own)[0] == 0
+
+
+def test_a_saved_plan_with_no_options_is_that_plan(command, tmp_path):
+    printed = command(
+        "plan", "example:tasks", "--compute", "1e22", "--tasks", "acc_quiz", "-o", tmp_path / "plan.json"
+    )[1]
+    assert command("plan", tmp_path / "plan.json")[1] == printed
+    assert command("report", tmp_path / "plan.json", "-o", tmp_path / "report.html")[0] == 0
+
+
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [

@@ -129,3 +129,10 @@ def test_groups_of_different_shapes_are_not_forced_into_one(order):
     for group in result.groups:
         size = best_size(truths[group.name], 2.4e22)
         assert holds(group.loss, truths[group.name](size, 4e21 / size))
+
+
+def test_the_groups_column_is_found_and_a_tie_without_draws_is_no_change_of_winner():
+    runs = recipes(noise=0, old=hoffmann, new=twice_as_good)
+    runs |= {"dataset": runs.pop("recipe"), "loss_code": np.tile(runs["loss"][:35], 2)}
+    result = scaleplan.compare(runs, draws=0)
+    assert (result.by, result.winner) == ("dataset", "new") and "winner-changes" not in codes(result)

@@ -91,11 +91,12 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch)
         raise OSError(28, "No space left on device")
 
     path = tmp_path / "fit.json"
-    path.write_text("earlier")
+    scaleplan.preset("kaplan").save(path)
+    earlier = path.read_text()
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(scaleplan.InputError, match="No space left"):
         scaleplan.preset("chinchilla").save(path)
-    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "earlier")]
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, earlier)]
 
 
 def test_a_users_law_that_was_edited_since_is_refused(command, tmp_path):

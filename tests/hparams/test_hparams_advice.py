@@ -70,9 +70,19 @@ def test_intervals_widen_with_distance_and_level(clean):
     assert "far-extrapolation" in warnings(hparams(sweep(), params=1e12, tokens=1e14))
 
 
-def test_a_given_batch_moves_the_rate_along_the_valley(clean):
+@pytest.mark.parametrize(("params", "tokens"), [(214663680, 2e10), (536872960, 1e10), (1073741824, 2e10)])
+def test_a_large_batch_gets_no_higher_rate_than_real_runs_bear(data, params, tokens):
+    table = pl.read_csv(data / "steplaw_dense.csv")
+    cell = table.filter(params=params, tokens=tokens, batch_size_tokens=2**21)
+    advice = hparams(table, params=params, tokens=tokens, batch_size=2**21).lr
+    nearest = cell["loss"][int(np.abs(np.log(cell["lr"].to_numpy() / advice.value)).argmin())]
+    assert nearest < 1.003 * cell["loss"].min()
+
+
+def test_a_given_batch_moves_the_rate_along_the_valley_up_to_the_best(clean):
+    assert hparams(sweep(), batch_size=BATCH / 4, **TARGET).lr.value == approx(LR / 4**0.4, rel=0.04)
     result = hparams(sweep(), batch_size=4 * BATCH, **TARGET)
-    assert result.lr.value == approx(LR * 4**0.4, rel=0.04)
+    assert result.lr.value == clean.lr.value
     assert result.loss_given_up.value == approx(0.003 * np.log(4) ** 2, rel=0.2)
     assert result.batch_size == scaleplan.Estimate(4 * BATCH) and not warnings(result)
     for source in (sweep(), "preset:steplaw"):
@@ -120,7 +130,8 @@ def test_rates_alone_are_advised_for_the_batch_that_was_used():
     result = hparams(sweep(batches=[2e5]), **TARGET)
     assert result.batch_size == scaleplan.Estimate(2e5) and result.batch_range is None
     assert result.lr.value == approx(LR * (2e5 / BATCH) ** 0.4, rel=0.03)
-    assert hparams(sweep(batches=[2e5]), batch_size=8e5, **TARGET).lr.value == approx(2 * result.lr.value)
+    assert hparams(sweep(batches=[2e5]), batch_size=5e4, **TARGET).lr.value == approx(result.lr.value / 2)
+    assert hparams(sweep(batches=[2e5]), batch_size=32e5, **TARGET).lr.value == approx(2 * result.lr.value)
     assert hparams(sweep(batches=[2e5]).drop("batch_tokens"), **TARGET).batch_size is None
 
 

@@ -1,8 +1,10 @@
 """A plan's learning rate and batch size."""
 
+import polars as pl
 import pytest
 
 import scaleplan
+from scaleplan.api.sources import EXAMPLES
 
 
 @pytest.fixture(scope="module")
@@ -34,3 +36,11 @@ def test_the_report_has_the_sweep_the_tasks_and_the_samples():
     assert (
         "Accuracy on the tasks" in scaleplan.report("example:tasks", compute=1e22, tasks="acc_quiz", draws=200).html()
     )
+
+
+def test_a_sweep_of_experts_is_asked_by_the_size_that_it_counts():
+    table = pl.read_csv(EXAMPLES / "sweep.csv")
+    sparse = table.with_columns(active_params=pl.col("params"), params=8 * pl.col("params"))
+    plan = scaleplan.plan(sparse, compute=1e21)
+    assert plan.params.value > 2 * plan.active_params.value
+    assert plan.settings.lr == scaleplan.hparams(sparse, params=plan.params.value, tokens=plan.tokens.value).lr

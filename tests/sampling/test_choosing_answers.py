@@ -21,7 +21,7 @@ def test_a_stated_verifier_has_its_closed_form(t, q, k):
     r = t * p + q * (1 - p)
     accepted, else_any = t * p / r * (1 - (1 - r) ** k), (1 - r) ** k * (1 - t) * p / (1 - r)
     assert verifier.accuracy.value == pytest.approx((accepted + else_any).mean(), abs=1e-4)
-    assert verifier.ceiling.value == pytest.approx((t * p / r).mean(), abs=1e-4)
+    assert verifier.ceiling.value == pytest.approx((t * p / r).mean(), abs=1e-4) if q else verifier.ceiling is None
 
 
 def test_stated_rates_and_recorded_verdicts_agree_with_the_truth():
@@ -39,7 +39,7 @@ def test_stated_rates_and_recorded_verdicts_agree_with_the_truth():
 def test_a_perfect_verifier_is_pass_at_k():
     model = only("example:simulated", k=500, false_positive=0)
     assert model.verifier.accuracy.value == model.pass_at_k.value
-    assert model.verifier.ceiling.value == pytest.approx(1)
+    assert model.verifier.ceiling is None
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 3)), min_size=3, max_size=8))

@@ -122,3 +122,10 @@ def test_every_part_is_shown_and_drawn():
 def test_a_question_that_has_no_answer_is_told_why(source, options, cause):
     with pytest.raises(scaleplan.InputError, match=cause):
         scaleplan.sampling(source, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "size"), [("Pythia 6.9B", 6.9e9), ("Qwen3-30B-A3B", None), ("gpt2-1_5b", None), ("Mixtral-8x7B", None)]
+)
+def test_only_a_plain_name_gives_a_size(name, size):
+    assert scaleplan.sampling({"model": name, "samples": 10, "correct": [1, 2, 0]}).models[0].params == size

@@ -42,7 +42,7 @@ def test_corpora_are_compared_and_the_next_runs_chosen(page, address, command, d
         page.click("#tool-actions button")
     assert download.value.path().read_bytes() == (tmp_path / "design.csv").read_bytes()
 
-    page.wait_for_url(re.compile(r"tool\.count=3"))
+    page.wait_for_url(re.compile(r"design\.count=3"))
     page.reload()
     expect(page.locator("#tool-title")).to_contain_text("Train 3 runs")
 

@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from scaleplan.quantities import format_quantity, parse_quantity
+
 _REPEATED = ("column", "assume", "mix")
 
 
@@ -30,11 +32,24 @@ def _words(keyword: str, value: Any) -> Iterator[str]:
         pairs = [(column, each) for column, wanted in value.items() for each in _listed(wanted)]
         texts = [f"{column}{'' if re.match('!=|[<>]', str(each)) else '='}{each}" for column, each in pairs]
     else:
-        items = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else _listed(value)
-        texts = [str(getattr(item, "name", item)) for item in items]
-        texts = texts if keyword in _REPEATED else [",".join(texts)] * bool(texts)
+        texts = _items(value) if keyword in _REPEATED else list(filter(None, [as_typed(value)]))
     for text in texts:
         yield from [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+
+
+def as_typed(value: Any) -> str:
+    """An option's value as text that it reads back."""
+    return ",".join(_items(value))
+
+
+def _items(value: Any) -> list[str]:
+    items = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else _listed(value)
+    return [_figure(item) if isinstance(item, float) else str(getattr(item, "name", item)) for item in items]
+
+
+def _figure(value: float) -> str:
+    short = format_quantity(value, 6)
+    return short if parse_quantity(short) == value else str(value)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from scaleplan.api.sources import read_runs, runs_and_recipe
+from scaleplan.api.sources import only, read_runs, runs_and_recipe
 from scaleplan.checks.check import DEFAULT_REACH
 from scaleplan.checks.comparison import Comparison, Outcome, changing_winner, contenders, frontiers, outcome
 from scaleplan.checks.doubts import doubts_of_runs, too_far
 from scaleplan.checks.optima import run_scales
 from scaleplan.costs.options import Option, amount, names, parse_options, text
-from scaleplan.errors import InputError, unknown
+from scaleplan.errors import InputError, MixedRunsError, unknown
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.groups import fit_groups
@@ -27,7 +27,7 @@ from scaleplan.runs.table import Runs
 MOST_GROUPS = 30
 _DRAWS = 1000
 OPTIONS = {
-    "by": Option(text, "COLUMN", "what names the groups (default: recipe)"),
+    "by": Option(text, "COLUMN", "what names the groups (default: the corpus or recipe)"),
     "compute": Option(amount, "FLOPS", f"the target (default: {DEFAULT_REACH:g}x the largest run)"),
     "baseline": Option(text, "GROUP", "what the others are measured against (default: the first)"),
     "share": Option(names, "NAME,...", "coefficients common to all groups"),
@@ -39,7 +39,7 @@ OPTIONS = {
 def compare(
     runs: Any,
     *,
-    by: str = "recipe",
+    by: str | None = None,
     compute: Quantity | None = None,
     baseline: str | None = None,
     share: str | Sequence[str] = (),
@@ -50,7 +50,7 @@ def compare(
     """Which group of runs is best at the target scale, and how much compute that is worth.
 
     Args:
-        by: The column that names each run's group.
+        by: The column that names each run's group; by default the one that keeps `fit` from pooling them.
         compute: The target in training FLOPs; by default 30 times the largest run.
         baseline: The group that the others are measured against; by default the first in the table.
         share: Coefficients that all groups have in common, fitted jointly. The method then defaults to `huber`.
@@ -62,6 +62,7 @@ def compare(
     asked = parse_options(OPTIONS, given, "option of a comparison")
     shared = asked.get("share", ())
     defaults = {"draws": _DRAWS, "method": "huber" if shared else None}
+    by = by or _mixed_column(runs, fitting)
     table, recipe = runs_and_recipe(runs, fitting, by=by, **defaults)
     if shared and recipe.method == "bayes":
         raise InputError("The default method shares the groups' shape by itself. Leave out either share or method.")
@@ -74,7 +75,9 @@ def compare(
     target = asked.get("compute", DEFAULT_REACH * largest)
 
     outcomes = [_by_loss(table.origins.get("loss", "loss"), fits, target, recipe.level)]
-    others = _other_losses(table) if losses is None else asked["losses"]
+    others = (
+        _other_losses(table) if losses is None else [name for name in asked["losses"] if name != outcomes[0].metric]
+    )
     for name in tracked(others, len(others), "Comparing losses"):
         try:
             rescored = _fit_each(_groups(read_runs(table, column={"loss": name}), by), recipe, shared)
@@ -90,13 +93,27 @@ def compare(
         replace(doubt, message=f"{name}: {doubt.message}")
         for name, fit in fits.items()
         for doubt in (*fit.findings, *doubts_of_runs(fit))
-        if doubt.severity == "warning" or doubt.code == "prior-set-aside"
+        if doubt.severity == "warning" or doubt.code in ("prior-set-aside", "size-off-trend")
     ]
     findings = (*table.findings, *doubts, *of_tasks, *too_far(target / largest), *changing_winner(outcomes))
     ranked = tuple(contenders(fits, baseline, target))
     return Comparison(
         by, target, baseline, outcomes[0].winner, ranked, tuple(outcomes), shared, recipe.level, findings, fits
     )
+
+
+def _mixed_column(source: Any, fitting: Mapping[str, Any]) -> str:
+    if only(source) == "-":  # which can be read only once
+        return "recipe"
+    try:
+        runs = runs_and_recipe(source, fitting)[0]
+    except MixedRunsError as error:
+        return error.column
+    if runs.provenance and runs.provenance.options.by:
+        return runs.provenance.options.by
+    if "recipe" not in runs:
+        raise InputError(f"No column of {runs.source} names several corpora or recipes. Name one with --by COLUMN.")
+    return "recipe"
 
 
 def _by_tasks(

@@ -17,8 +17,9 @@ from scaleplan.forecasts.hparams import has_sweep
 from scaleplan.planning.answering import make_plan
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
-from scaleplan.planning.question import OPTIONS, Question, question_from, read_question
+from scaleplan.planning.question import OF_COLUMNS, OPTIONS, Question, question_from, read_question
 from scaleplan.quantities import Quantity
+from scaleplan.saved import kind_of
 
 if TYPE_CHECKING:
     from scaleplan.planning.frontier import Frontier
@@ -45,6 +46,10 @@ def plan(
         coefficients: A law's coefficients, in place of a source.
         options: Budgets, limits and costs, as docs/planning.md lists them, and keywords of `fit`.
     """
+    if kind_of(only(source)) == "plan" and all(each is None for each in (question, coefficients, *options.values())):
+        from scaleplan.planning.storage import load_plan
+
+        return load_plan(only(source))
     basis = _basis(source, question, coefficients, options)
     outlook = Outlook(basis.fits, basis.question)
     answer = make_plan(outlook)
@@ -55,7 +60,7 @@ def plan(
         return replace(answer, findings=findings)
     from scaleplan.forecasts.hparams.hparams import settings_for
 
-    settings, of_settings = settings_for(basis.runs, size, tokens, answer.level, answer.fit.seed or 0)
+    settings, of_settings = settings_for(basis.runs, answer.params.value, tokens, answer.level, answer.fit.seed or 0)
     return replace(answer, settings=settings, findings=(*findings, *of_settings))
 
 
@@ -110,7 +115,7 @@ def _basis(
             raise unknown("fit of a loss named", missing[0], source)
         return _Basis({name: as_fit(source[name], coefficients, given) for name in question.losses or ()}, question)
     if coefficients is not None or only(source) is None or is_fit(source):
-        _refuse_columns(question, "losses", "tasks", "target_accuracy")
+        _refuse_columns(question, *OF_COLUMNS)
         return _Basis({"loss": as_fit(source, coefficients, given)}, question)
     return _of_table(source, question, given)
 

@@ -81,7 +81,7 @@ def assemble(
 def _settings(answer: Plan, runs: "Runs | None") -> Result | None:
     if runs is None or answer.settings is None:
         return None
-    params, tokens = answer.active_params.value, answer.tokens.value
+    params, tokens = answer.params.value, answer.tokens.value
     return hparams(runs, params=params, tokens=tokens, level=answer.level, seed=answer.fit.seed)
 
 

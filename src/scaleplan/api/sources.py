@@ -1,7 +1,6 @@
 """What a source can be: runs in any form, a shipped example, a saved fit, a preset or typed coefficients."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
@@ -19,13 +18,12 @@ from scaleplan.fitting.methods import Recipe, fit_runs, stated_rule
 from scaleplan.fitting.points import SCALE_INPUTS
 from scaleplan.laws.law import Law
 from scaleplan.quantities import Quantity
+from scaleplan.saved import kind_of
 
 if TYPE_CHECKING:
     from scaleplan.runs.table import Runs
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-# A saved file is told by its opening, so that a damaged one is reported as such. An editor may have sorted its keys.
-_OPENINGS = {"plan": rb'"scaleplan\.plan"', "fit": rb'"scaleplan\.fit"|"centre"\s*:\s*\{'}
 _FOR_ANY_FIT = {"law", "seed", "level", "param_count", "flops_per_param_token"}
 
 
@@ -46,7 +44,10 @@ def read_runs(source: Any, *, leave_out: Sequence[int] = (), **reading: Any) -> 
 def _read(source: Any, reading: Mapping[str, Any]) -> "Runs":
     # The table library takes longer to import than a plan takes to make, so only a table pays for it.
     from scaleplan.runs import reading as reader
+    from scaleplan.runs.options import Options
 
+    if strange := reading.keys() - Options._fields:
+        raise unknown("keyword", min(strange), [*Options._fields, *(field.name for field in fields(Recipe))])
     source = only(source)
     if is_fit(source):
         raise InputError(
@@ -90,7 +91,7 @@ def audited_fit(runs: "Runs", recipe: Recipe) -> Fit:
 
 def is_fit(source: Any) -> bool:
     source = only(source)
-    return isinstance(source, Fit) or bool(name_after(source, "preset")) or _saved_kind(source) is not None
+    return isinstance(source, Fit) or bool(name_after(source, "preset")) or kind_of(source) is not None
 
 
 def as_fit(source: Any, coefficients: Mapping[str, Quantity] | None, options: Mapping[str, Any]) -> Fit:
@@ -123,7 +124,7 @@ def _ready_fit(source: Any, coefficients: Mapping[str, Quantity] | None, law: La
         from scaleplan.fitting.given import from_coefficients, preset
 
         return preset(name_after(source, "preset")) if coefficients is None else from_coefficients(coefficients, law)
-    if (saved := _saved_kind(source)) == "plan":  # which stands for the fit that it holds
+    if (saved := kind_of(source)) == "plan":  # which stands for the fit that it holds
         from scaleplan.planning.storage import load_plan
 
         return load_plan(source, law if isinstance(law, Law) else None).fit
@@ -143,14 +144,3 @@ def only(source: Any) -> Any:
 
 def name_after(source: Any, scheme: str) -> str:
     return source.removeprefix(f"{scheme}:") if isinstance(source, str) and source.startswith(f"{scheme}:") else ""
-
-
-def _saved_kind(source: Any) -> str | None:
-    try:
-        if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():
-            return None
-        with path.open("rb") as file:
-            head = file.read(4096)
-    except OSError:
-        return None  # the reader says why
-    return next((kind for kind, mark in _OPENINGS.items() if re.match(rb"(?s)\W*\{.*(%b)" % mark, head)), None)

@@ -16,6 +16,7 @@ MULTIPLIER_LIMIT = 1000.0
 """Multipliers are followed this far up and down. At the limit, the baseline may never catch up."""
 
 _CLEAR_WIN = 0.8
+_CLEAR_MULTIPLIER = 1.5  # stands in where there are no draws
 _CLEAR_GAP = 0.005  # curves cross only if each is somewhere ahead by this much log loss
 _STEPS = 25
 _SHIFTS = np.linspace(-1, 1, _STEPS) * np.log(MULTIPLIER_LIMIT)
@@ -126,7 +127,7 @@ def _chance(events: Bools) -> float | None:
 def changing_winner(outcomes: Sequence[Outcome]) -> list[Finding]:
     """Only a clear win by another group counts, or a tie would change its winner with every loss."""
     main = outcomes[0]
-    others = [each for each in outcomes[1:] if each.winner != main.winner and (each.probability or 1) >= _CLEAR_WIN]
+    others = [each for each in outcomes[1:] if each.winner != main.winner and _is_clear(each)]
     if not others:
         return []
     wins = "; ".join(
@@ -135,6 +136,10 @@ def changing_winner(outcomes: Sequence[Outcome]) -> list[Finding]:
     )
     message = f"The winner changes with the metric: {main.winner} on {main.metric}; {wins}. Go by the one you need."
     return [Finding("winner-changes", message)]
+
+
+def _is_clear(win: Outcome) -> bool:
+    return win.multiplier.value >= _CLEAR_MULTIPLIER if win.probability is None else win.probability >= _CLEAR_WIN
 
 
 def frontiers(fit: Fit, budgets: Floats) -> Floats:

@@ -44,6 +44,7 @@ def task_outcomes(
     if not (others := [task for task in tasks if task not in sound]):
         return outcomes, []
     message = f"Left out {listing(others)}: not forecastable in every group. `scaleplan tasks` says why."
+    message += f" The mean is of {listing(sound, most=50)}." * (len(sound) > _MOST_LISTED)
     return outcomes, [Finding("tasks-left-out", message, severity="note" if sound else "warning")]
 
 

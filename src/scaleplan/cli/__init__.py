@@ -6,8 +6,9 @@ import os
 import sys
 from collections.abc import Container, Sequence
 from importlib import import_module
+from pathlib import Path
 
-from scaleplan.errors import InputError
+from scaleplan.errors import InputError, unknown
 from scaleplan.version import __version__
 
 COMMANDS = {
@@ -64,10 +65,22 @@ def build_parser(wanted: Container[str]) -> tuple[argparse.ArgumentParser, list[
     return parser, list(commands.choices.values())
 
 
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser, commands = build_parser(words[:1])
+    arguments, extra = parser.parse_known_args(words)
+    if extra:
+        flags = [flag for each in commands for action in each._actions for flag in action.option_strings]
+        raise unknown(f"option of {words[0]} named", extra[0].partition("=")[0], dict.fromkeys(flags))
+    for path in filter(None, map(vars(arguments).get, ("output", "plot"))):
+        if not Path(path).expanduser().parent.is_dir():  # said now, and not after the work
+            raise InputError(f"Cannot write {path}: its folder does not exist. Choose another path.")
+    return arguments
+
+
 def main(argv: Sequence[str]) -> int:
     words = list(argv) or ["--help"]
     try:
-        arguments = build_parser(words[:1])[0].parse_args(words)  # in here, since Ctrl-C can come during its imports
+        arguments = _parse(words)  # in here, since Ctrl-C can come during its imports
         arguments.run(arguments)
         sys.stdout.flush()
     except InputError as error:

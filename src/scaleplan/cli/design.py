@@ -16,9 +16,11 @@ from scaleplan.experiments.design.brief import OPTIONS
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s --target FLOPS [--budget FLOPS] [OPTION ...]"
-    add_declared(parser, OPTIONS, {})
-    parser.add_argument("--runs", nargs="+", metavar="SOURCE", help="the runs so far, a saved fit or preset:NAME")
+    parser.usage = "%(prog)s [SOURCE] --target FLOPS [--budget FLOPS] [OPTION ...]"
+    parser.add_argument("source", nargs="*", metavar="SOURCE", help="the runs so far, a saved fit or preset:NAME")
+    parser.add_argument("--runs", nargs="+", default=[], metavar="SOURCE", help="the same, as an option")
+    add_declared(parser, OPTIONS)
+    parser.add_argument("--compute", dest="target", metavar="FLOPS", help="the same as --target")
     parser.add_argument("--pool", metavar="FILE", help="a table of candidates to choose from; it needs no loss")
     parser.add_argument("-o", "--output", metavar="FILE", help="save the runs as a table, which `sweep` takes")
     add_json_option(parser)
@@ -28,6 +30,6 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     keywords = {"target": None, **declared_keywords(arguments, OPTIONS), **fitting_keywords(arguments)}
-    made = design(runs=arguments.runs, pool=arguments.pool, **keywords)
+    made = design(runs=[*arguments.source, *arguments.runs] or None, pool=arguments.pool, **keywords)
     arguments.source = made.sources  # what -o and --plot must not replace
     show(made, arguments, made.save)

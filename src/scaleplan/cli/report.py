@@ -9,6 +9,7 @@ from argparse import ArgumentParser, Namespace
 from scaleplan.api.reporting import report
 from scaleplan.cli.output import show
 from scaleplan.cli.plan import add_question, question_keywords
+from scaleplan.views.report import check_ending
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -19,5 +20,6 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    check_ending(arguments.output)
     made = report(arguments.source, outcomes=arguments.outcomes, k=arguments.k, **question_keywords(arguments))
     show(made, arguments, made.save)

@@ -18,7 +18,7 @@ _SINGLE = {name: option for name, option in OPTIONS.items() if name != "metric"}
 def add_options(parser: ArgumentParser) -> None:
     add_runs(parser)
     add = parser.add_argument
-    add("--metric", action="append", metavar=OPTIONS["metric"].metavar, help=OPTIONS["metric"].help)
+    add("--metric", "--tasks", action="append", metavar=OPTIONS["metric"].metavar, help=OPTIONS["metric"].help)
     add_declared(parser, _SINGLE)
     add("--at", action="append", metavar="NAME=VALUE,...", help="any further inputs of the law")
     add("--task-loss", action="append", metavar="COLUMN=LOSS,...", help="a task's own loss (default: found by name)")

@@ -25,6 +25,12 @@ class Sample:
         points = {name: values[keep] for name, values in self.points.items()}
         return Sample(points, self.loss[keep], self.rows[keep], self.run_ids[keep])
 
+    def joined(self, more: "Sample") -> "Sample":
+        """With the rows of further runs."""
+        points = {name: np.append(values, more.points[name]) for name, values in self.points.items()}
+        runs = np.append(self.runs, self.run_count + more.runs)
+        return Sample(points, np.append(self.loss, more.loss), np.append(self.rows, more.rows), runs)
+
     def thinned(self, most: int) -> "Sample":
         """At most `most` rows, spread evenly from the best loss to the worst."""
         if len(self) <= most:

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
+from scaleplan import saved
 from scaleplan.costs.flops import FlopsRule
 from scaleplan.errors import InputError
 from scaleplan.estimate import Estimate
-from scaleplan.files import PathLike, read_file, write_atomically
+from scaleplan.files import PathLike, read_file
 from scaleplan.finding import Finding
 from scaleplan.fitting.discrepancy import Discrepancy
 from scaleplan.fitting.fit import Fit
@@ -17,7 +18,6 @@ from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Surfaces
 from scaleplan.laws import BUILT_IN
 from scaleplan.laws.law import Law
-from scaleplan.saved import MOST_BYTES, decoding
 from scaleplan.version import __version__
 
 FORMAT_VERSION = 1
@@ -87,7 +87,7 @@ _AS_THEY_ARE = _File.__struct_fields__[
 
 
 def save(fit: Fit, path: PathLike) -> None:
-    write_atomically(path, encode(fit) + b"\n")
+    saved.save(path, encode(fit))
 
 
 def encode(fit: Fit) -> bytes:
@@ -117,11 +117,11 @@ def encode(fit: Fit) -> bytes:
 
 def load(path: PathLike, law: Law | None = None) -> Fit:
     """Read a saved fit. A fit of your own law needs that `law` again, since the file holds no code."""
-    return decode(read_file(path, MOST_BYTES, "a saved fit"), path, law)
+    return decode(read_file(path, saved.MOST_BYTES, "a saved fit"), path, law)
 
 
 def decode(content: bytes, path: PathLike, law: Law | None) -> Fit:
-    with decoding(content, path, "fit", FORMAT_VERSION) as text:
+    with saved.decoding(content, path, "fit", FORMAT_VERSION) as text:
         stored = msgspec.json.decode(text, type=_File)
         fit = _restore(stored, _stored_law(stored.law, law, path))
         if not stored.law.built_in and not np.allclose(_law_check(fit), stored.law_check, rtol=1e-8, atol=0):

@@ -105,6 +105,8 @@ class Question(NamedTuple):
 
 OPTIONS = options.declared(Question) | options.declared(Setup)
 BUDGETS = ("total_money", "money", "total_compute", "hours", "compute", "max_days")
+OF_COLUMNS = ("losses", "tasks", "target_accuracy")
+"""The options that name columns, and so need a table of runs."""
 TARGETS = ("target_loss", "target_accuracy")
 _NEEDS = {
     "probability": TARGETS,

@@ -5,7 +5,8 @@ from typing import Annotated, Any, get_type_hints
 
 import msgspec
 
-from scaleplan.files import PathLike, read_file, write_atomically
+from scaleplan import saved
+from scaleplan.files import PathLike, read_file
 from scaleplan.fitting import storage as fit_storage
 from scaleplan.forecasts.hparams.settings import Settings
 from scaleplan.forecasts.tasks import storage as task_storage
@@ -16,7 +17,6 @@ from scaleplan.planning.losses import Loss
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import question_from
-from scaleplan.saved import MOST_BYTES, decoding
 from scaleplan.version import __version__
 
 FORMAT_VERSION = 1
@@ -43,12 +43,12 @@ def save(plan: Plan, path: PathLike) -> None:
         "fits": {name: msgspec.Raw(fit_storage.encode(fit)) for name, fit in plan.fits.items()},
         "task_laws": msgspec.Raw(task_storage.encode(plan.question.laws)),
     }
-    write_atomically(path, msgspec.json.encode(content) + b"\n")
+    saved.save(path, msgspec.json.encode(content))
 
 
 def load_plan(path: PathLike, law: Law | None = None) -> Plan:
     """Read a saved plan. One that rests on your own law needs that `law` again, since the file holds no code."""
-    with decoding(read_file(path, MOST_BYTES, "a saved plan"), path, "plan", FORMAT_VERSION) as text:
+    with saved.decoding(read_file(path, saved.MOST_BYTES, "a saved plan"), path, "plan", FORMAT_VERSION) as text:
         basis, answer = msgspec.json.decode(text, type=_Basis), msgspec.json.decode(text, type=_Answer)
         question = question_from(basis.question)
         fits = {name: fit_storage.decode(bytes(stored), path, law) for name, stored in basis.fits.items()}

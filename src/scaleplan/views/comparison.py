@@ -1,5 +1,6 @@
 """Recipes compared at the target scale."""
 
+import re
 from typing import TYPE_CHECKING
 
 from scaleplan.checks.comparison import MULTIPLIER_LIMIT, Comparison, Contender
@@ -41,8 +42,10 @@ def describe(comparison: Comparison) -> Page:
             (each.metric, each.winner, chance(each.probability), each.runner_up, _times(each.multiplier))
             for each in comparison.outcomes
         ]
-        header = ("Metric", "Winner", "Chance", "Runner-up", "Multiplier")
-        blocks.append(Table(header, outcomes, "Here the multiplier is what the runner-up needs to match the winner."))
+        header = ("Metric", "Winner", "Chance", "Runner-up", "Lead")
+        blocks.append(
+            Table(header, outcomes, "The lead is how many times the target the runner-up needs to match the winner.")
+        )
     facts = [("Crossing", _crossing(group, baseline, unit)) for group in comparison.groups if group.name != baseline]
     multipliers = [each.multiplier for each in comparison.groups] + [each.multiplier for each in comparison.outcomes]
     if any(max(each.high or each.value, 1 / (each.low or each.value)) > _AT_LIMIT for each in multipliers):
@@ -50,7 +53,10 @@ def describe(comparison: Comparison) -> Page:
             ("Limit", f"Multipliers stop at {MULTIPLIER_LIMIT:g}x either way; one curve may never reach the other.")
         )
     sharing = f", sharing {', '.join(comparison.shared)}" if comparison.shared else ""
-    facts.append(("Basis", f"The {fit.law.name} law, fitted to each group by {METHOD_NAMES[fit.method]}{sharing}."))
+    basis = f"The {fit.law.name} law, fitted to each group by {METHOD_NAMES[fit.method]}{sharing}."
+    if fit.method == "bayes":
+        basis += " The groups share a shape unless their runs say otherwise, so a plan of one alone can differ."
+    facts.append(("Basis", basis))
     verb = "leads" if main.probability is None else "wins" if main.probability >= _LIKELY else "leads, but not clearly,"
     odds = "" if main.probability is None else f" (chance {chance(main.probability)})"
     return Page(f"{comparison.winner} {verb} at {target}{odds}", [*blocks, Facts(facts)], comparison.findings)
@@ -63,7 +69,9 @@ def charts(result: Comparison) -> "Drawable":
 
 
 def _times(multiplier: Estimate[float]) -> str:
-    return f"over {MULTIPLIER_LIMIT:g}" if (multiplier.low or multiplier.value) > _AT_LIMIT else str(multiplier)
+    if (multiplier.low or multiplier.value) > _AT_LIMIT:
+        return f"over {MULTIPLIER_LIMIT:g}"
+    return re.sub(rf"\b{MULTIPLIER_LIMIT:g}\b", r"\g<0>+", str(multiplier))
 
 
 def _against(group: Contender) -> list[str]:

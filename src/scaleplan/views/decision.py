@@ -13,6 +13,7 @@ from scaleplan.views.phrases import figures
 from scaleplan.views.plan import describe
 
 _ALWAYS_SEEN = ("Proposal", "Chance", "Unspent", "Leeway", "Shape", "Settings", "Reach")
+_NOTES_SEEN = ("preset", "borrowed")  # these say whose law it is
 _SPENT = ("hours", "days", "money", "total_money")
 
 
@@ -23,7 +24,7 @@ class Decision(NamedTuple):
     """Each figure of the answer: its name, its value and its interval."""
     essentials: list[tuple[str, str]]
     summary: str
-    """HTML of the figures, the binding limits, the reach and the findings."""
+    """HTML of the figures, the binding limits, the reach and the warnings."""
     details: str
     """HTML of everything else that the printed plan says."""
 
@@ -43,14 +44,12 @@ def decide(plan: Plan) -> Decision:
     essentials = [("Bound by", f"{binding.capitalize()}."), *(pair for pair in facts if pair[0] in _ALWAYS_SEEN)]
     if plan.beyond_runs is None:
         essentials.append(("Reach", "Unknown: this law comes without its runs."))
-    summary = (
-        html.tiles(rows)
-        + html.tiles(spent) * bool(spent)
-        + html.block(Facts(essentials))
-        + html.findings(plan.findings)
-    )
+    seen = [found for found in plan.findings if found.severity == "warning" or found.code.startswith(_NOTES_SEEN)]
+    tiles = html.tiles(rows) + html.tiles(spent) * bool(spent)
+    summary = tiles + html.block(Facts(essentials)) + html.findings(seen)
     others = Facts([pair for pair in facts if pair[0] not in _ALWAYS_SEEN])
-    details = "".join(map(html.block, tables)) + html.block(others)
+    notes = html.findings([found for found in plan.findings if found not in seen])
+    details = "".join(map(html.block, tables)) + html.block(others) + notes
     return Decision(page.title, question, rows + spent, essentials, summary, details)
 
 

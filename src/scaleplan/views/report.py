@@ -52,14 +52,18 @@ class Report(Result):
         return _document(self)
 
     def save(self, path: PathLike) -> None:
-        if Path(path).suffix.lower() not in (".html", ".htm", ""):
-            raise InputError(f"A report is HTML, so end {path} with .html. For a PDF, print it from a browser.")
+        check_ending(path)
         write_atomically(path, self.html().encode(errors="backslashreplace"))
 
     def public(self) -> dict[str, Any]:
         verdict = self.check.verdict if self.check else None
         further = {name: result.public() for name, result in self.further.items()}
         return {**self.plan.public(), **further, "verdict": verdict, "record": self.record}
+
+
+def check_ending(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm", ""):
+        raise InputError(f"A report is HTML, so end {path} with .html. For a PDF, print it from a browser.")
 
 
 def describe(report: Report) -> Page:

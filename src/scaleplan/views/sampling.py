@@ -92,7 +92,7 @@ def _remarks(model: Model, result: Sampling) -> Iterator[tuple[str, str]]:
     if test := model.backtest:
         forecast = f"From {test.samples:,} samples a problem, pass@{test.k:,} is forecast at {_percent(test.forecast)}"
         yield "Backtest", f"{forecast}. It is {_share(test.measured)}."
-    if model.verifier:
+    if model.verifier and model.verifier.ceiling:
         yield "Ceiling", f"No number of samples takes this verifier past {_percent(model.verifier.ceiling)}."
     yield (
         "Problems",
@@ -127,14 +127,14 @@ def _of_several(result: Sampling) -> Iterator[Table | Facts]:
         f"pass@{k:,}": lambda model: _percent(model.pass_at_k) + ", forecast" * model.forecast,
         "By the line": lambda model: _line(model, result),
         "Backtest": lambda model: (
-            (test := model.backtest) and f"{_share(test.forecast.value)} for {_share(test.measured)}"
+            (test := model.backtest) and f"said {_share(test.forecast.value)}, was {_share(test.measured)}"
         ),
     }
     yield _table(models, columns, "")
     choosing: dict[str, Callable[[Model], object]] = {
         "Model": lambda model: model.name,
         "Stated verifier": lambda model: model.verifier and _percent(model.verifier.accuracy),
-        "Its ceiling": lambda model: model.verifier and _percent(model.verifier.ceiling),
+        "Its ceiling": lambda model: model.verifier and model.verifier.ceiling and _percent(model.verifier.ceiling),
         "Best score": lambda model: (rule := model.best_of_k) and f"{_percent(rule.accuracy)} of {rule.k:,}",
         "Majority vote": lambda model: (rule := model.majority) and f"{_percent(rule.accuracy)} of {rule.k:,}",
     }

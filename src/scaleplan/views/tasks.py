@@ -57,7 +57,9 @@ def _title(result: Tasks) -> str:
     subject = next(iter(result.tasks)) if len(result.tasks) == 1 else f"The mean of {len(result.tasks)} tasks"
     if not any(task.forecastable for task in result.tasks.values()):
         return f"{subject} is not forecastable at {run}"
-    return f"{subject} will be about {result.accuracy.value:.1%} at {run}"
+    flat = sum(not task.forecastable for task in result.tasks.values())
+    held = f", if the {flat} that cannot be forecast stay as they are" * bool(flat)
+    return f"{subject} will be about {result.accuracy.value:.1%} at {run}{held}"
 
 
 def _link(task: Task) -> tuple[str, ...]:

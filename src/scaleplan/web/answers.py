@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from scaleplan.api.commands import as_typed
 from scaleplan.api.planning import frontier
 from scaleplan.api.reporting import assemble
 from scaleplan.api.sampling import looks_like_outcomes, sampling
@@ -23,9 +24,11 @@ from scaleplan.fitting.methods import METHODS
 from scaleplan.laws import LAWS
 from scaleplan.planning.glance import glance, glance_at
 from scaleplan.planning.outlook import Outlook
-from scaleplan.planning.question import OPTIONS, Question, question_from
+from scaleplan.planning.question import OF_COLUMNS, OPTIONS, Question, question_from
+from scaleplan.planning.storage import load_plan
 from scaleplan.quantities import format_quantity
 from scaleplan.runs.writing import encode_table
+from scaleplan.saved import kind_of
 from scaleplan.views import check as check_view
 from scaleplan.views import describe, html
 from scaleplan.views.charts import of_plan, own_charts, possible
@@ -57,8 +60,8 @@ def start(workspace: Workspace) -> dict[str, Any]:
             name: {"help": option.help, "usual": str(defaults.get(name) or "")} for name, option in OPTIONS.items()
         },
         "tools": {
-            key: {"title": title, "about": about, "options": {name: option.help for name, option in options.items()}}
-            for key, (title, about, options, _) in TOOLS.items()
+            key: {"title": tool.title, "about": tool.about, "options": {name: tool.help(name) for name in tool.options}}
+            for key, tool in TOOLS.items()
         },
         "choices": {
             "accelerator": list(shipped()),
@@ -74,7 +77,16 @@ def upload(workspace: Workspace, name: str, content: bytes) -> dict[str, Any]:
     key, outcomes = workspace.add(name, content), False
     with suppress(InputError):  # its reading will say what is wrong
         outcomes = looks_like_outcomes(workspace.headers(key, None))
-    return {"source": key, "name": workspace.sources[key].names[0], "outcomes": outcomes}
+    source = workspace.source(key)
+    return {"source": key, "name": source.names[0], "outcomes": outcomes, "question": _saved_question(source.paths[0])}
+
+
+def _saved_question(path: str) -> dict[str, str] | None:
+    """Of a saved plan, as the form would hold it, but for what needs the table of runs."""
+    if kind_of(path) != "plan":
+        return None
+    stated = load_plan(path).question.stated
+    return {name: as_typed(value) for name, value in stated.items() if name not in OF_COLUMNS}
 
 
 def reading(workspace: Workspace, ask: Ask) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from scaleplan.api import comparing, designing, hparams, sampling, tasks
 from scaleplan.api.commands import command_line
 from scaleplan.costs.options import Option
-from scaleplan.errors import InputError, MixedRunsError, unknown
+from scaleplan.errors import InputError, unknown
 from scaleplan.experiments.design import brief
 from scaleplan.forecasts.hparams.hparams import OPTIONS as HPARAMS_OPTIONS
 from scaleplan.quantities import format_quantity
@@ -17,6 +17,7 @@ from scaleplan.runs.selecting import is_list
 from scaleplan.web.workspace import Pairs, Selection, Workspace
 
 _OF_ANY_DRAWS = ("level", "draws", "seed")
+_OF_A_RUN = ("params", "tokens", "active_params", "experts")
 _MOST_KEPT = 8
 _PUBLISHED_RATES = "preset:steplaw"
 
@@ -37,11 +38,12 @@ class Request(NamedTuple):
         return {name: value for name, value in self.question if name == "unique_tokens"}
 
     def planned(self, *names: str) -> dict[str, str]:
-        """The plan's `compute`, `params` or `tokens`, as a user would type them. None of them if there is no plan."""
+        """These figures of the planned run, as a user would type them. Without a plan, only a stated compute."""
         with suppress(InputError):
             plan = self.workspace.plan(self.selection, self.question)
-            run = {"compute": plan.costs["compute"], "params": plan.active_params.value, "tokens": plan.tokens.value}
-            return {name: format_quantity(run[name]) for name in names}
+            run = {"compute": plan.costs["compute"], "params": plan.params.value, "tokens": plan.tokens.value}
+            run |= {"active_params": plan.active_params.value, "experts": plan.experts} if plan.experts > 1 else {}
+            return {name: format_quantity(run[name]) for name in names if name in run}
         return {name: value for name, value in self.question if name in names and name == "compute"}
 
     def call(self, call: Callable[..., Result], keywords: Mapping[str, Any]) -> tuple[Result, str]:
@@ -64,21 +66,13 @@ def _compare(request: Request) -> tuple[Result, str]:
     keywords = request.keywords
     where = keywords.get("where", {})
     narrowed = [name for name, wanted in where.items() if not is_list(wanted) and wanted[0][:1] not in "<>!"]
-    by = request.given.get("by") or next(reversed(narrowed), None) or _mixed_column(request)
+    by = request.given.get("by") or next(reversed(narrowed), None)
     keywords["where"] = {name: wanted for name, wanted in where.items() if name != by or name not in narrowed}
     return request.call(comparing.compare, {"by": by, **request.planned("compute"), **request.given, **keywords})
 
 
-def _mixed_column(request: Request) -> str:
-    try:
-        request.workspace.loaded(request.selection)
-    except MixedRunsError as error:
-        return error.column
-    raise InputError("Open a table of several corpora or recipes, and give the column that names them as By.")
-
-
 def _tasks(request: Request) -> tuple[Result, str]:
-    run = {} if request.given.keys() & {"compute", "active_params"} else request.planned("params", "tokens")
+    run = {} if request.given.keys() & {"compute", "active_params"} else request.planned(*_OF_A_RUN)
     return request.call(tasks.tasks, {**run, **request.data_limit, **request.given, **request.keywords})
 
 
@@ -108,22 +102,35 @@ class Tool(NamedTuple):
     about: str
     options: Mapping[str, Option]
     run: Callable[[Request], tuple[Result, str]]
+    planned: tuple[str, ...] = ()
+    """The options whose default here is the plan's."""
+
+    def help(self, name: str) -> str:
+        text = self.options[name].help
+        return f"{text.partition(' (default')[0]} (default: the plan's)" if name in self.planned else text
 
 
 TOOLS = {
     "compare": Tool(
-        "Compare", "Which corpus or recipe wins at the plan's compute, and by how much.", comparing.OPTIONS, _compare
+        "Compare",
+        "Which corpus or recipe wins at the plan's compute, and by how much. The plan's other limits do not apply.",
+        comparing.OPTIONS,
+        _compare,
+        ("compute",),
     ),
     "tasks": Tool(
-        "Tasks",
-        "The accuracy of the planned run, from the table's task columns.",
-        tasks.OPTIONS,
-        _tasks,
+        "Tasks", "The accuracy of the planned run, from the table's task columns.", tasks.OPTIONS, _tasks, _OF_A_RUN
     ),
     "hparams": Tool(
-        "Rate and batch", "The planned run's learning rate and batch size, from a sweep.", HPARAMS_OPTIONS, _hparams
+        "Rate and batch",
+        "The planned run's learning rate and batch size, from a sweep.",
+        HPARAMS_OPTIONS,
+        _hparams,
+        ("params", "tokens"),
     ),
-    "design": Tool("Next runs", "The small runs that would teach most about the plan.", brief.OPTIONS, _design),
+    "design": Tool(
+        "Next runs", "The small runs that would teach most about the plan.", brief.OPTIONS, _design, ("target",)
+    ),
     "sampling": Tool(
         "Sampling", "What more samples buy. Drop a table of outcomes to use your own.", sampling.OPTIONS, _sampling
     ),

@@ -22,7 +22,7 @@ from scaleplan.fitting.fit import Fit
 from scaleplan.forecasts.hparams import has_sweep
 from scaleplan.laws.presets import PRESETS
 from scaleplan.planning.plan import Plan
-from scaleplan.planning.question import OPTIONS
+from scaleplan.planning.question import OF_COLUMNS, OPTIONS
 from scaleplan.result import Result
 from scaleplan.runs.options import Options
 from scaleplan.runs.sources import load
@@ -64,7 +64,7 @@ class Source(NamedTuple):
 
 def _need_runs(runs: Runs, question: Pairs) -> bool:
     """Whether a plan asks more of the table than its fit holds."""
-    return has_sweep(runs) or bool(dict(question).keys() & {"losses", "tasks", "target_accuracy"})
+    return has_sweep(runs) or bool(dict(question).keys() & set(OF_COLUMNS))
 
 
 class Workspace:

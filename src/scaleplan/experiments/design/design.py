@@ -1,7 +1,10 @@
 """`Design`: the runs to buy, and what they are expected to teach."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +18,20 @@ from scaleplan.experiments.design.choice import GAP, choose
 from scaleplan.experiments.design.constants import IN_A_POOL, ON_A_GRID
 from scaleplan.experiments.design.doubts import doubts_of_design, nothing_to_buy
 from scaleplan.experiments.design.naming import Taken, labelled
-from scaleplan.experiments.design.precision import REHEARSALS, Precision, expected_precision, noise_of, precision_of
+from scaleplan.experiments.design.precision import (
+    REHEARSALS,
+    Precision,
+    expected_precision,
+    no_worse,
+    noise_of,
+    precision_of,
+)
 from scaleplan.files import PathLike
 from scaleplan.finding import Finding
 from scaleplan.result import Result
-from scaleplan.runs.sources import refuse_to_replace
+from scaleplan.runs.headers import is_loss
+from scaleplan.runs.options import Options
+from scaleplan.runs.sources import load, refuse_to_replace
 from scaleplan.runs.writing import write_table
 
 _RUNS = 32  # from 30 on, the default method lets clean runs overrule its priors
@@ -87,16 +99,27 @@ class Design(Result):
             if spots.flops.sum() > 1.2 * spent:
                 found.append(expected_precision(belief, spots, self.target, self.noise, rehearsals))
                 spent = spots.flops.sum()
-        return tuple(filter(None, found))
+        stages = tuple(accumulate(filter(None, [self.after, *found]), lambda before, each: no_worse(each, before)))
+        return stages[bool(self.after) :]
 
     def save(self, path: PathLike) -> None:
         """Write the table as CSV, or as the path's ending says: .tsv, .json, .jsonl, .parquet or .xlsx."""
         refuse_to_replace(path, self.sources)
+        if _holds_losses(path):
+            raise InputError(f"{path} holds measured losses, and is not replaced. Choose another path.")
         write_table(self.table, path)
 
     def public(self) -> dict[str, Any]:
         derived = {name: getattr(self, name) for name in ("level", "noise", "now", "after", "larger")}
         return {"runs": self.table.to_dicts(), **derived, **super().public()}
+
+
+def _holds_losses(path: PathLike) -> bool:
+    """An earlier design is where people write down what its runs reached."""
+    with suppress(InputError):
+        sheets = load(path, Options()) if Path(path).expanduser().is_file() else ()
+        return any(is_loss(column.name) and column.count() for sheet in sheets for column in sheet.table)
+    return False
 
 
 def make_design(problem: Problem, taken: Taken) -> Design:

@@ -12,6 +12,7 @@ from scaleplan.fitting.methods import fewest_runs
 from scaleplan.fitting.sample import Sample
 from scaleplan.quantities import format_quantity
 
+_LEAST_TARGET = 1e13  # above any count of parameters
 _WELL_SPENT = 0.7
 _WIDEN = "Raise the budget or the count, or allow more sizes and tokens per parameter."
 
@@ -20,6 +21,7 @@ def doubts_of_design(brief: Brief, belief: Belief, new: Spots) -> list[Finding]:
     every = belief.done.joined(new)
     return [
         *_swapped(brief),
+        *_small_target(brief, belief),
         *_no_best_size(brief, belief),
         *_too_little(belief, every),
         *too_far(brief.target / every.flops.max()),
@@ -46,6 +48,16 @@ def _swapped(brief: Brief) -> list[Finding]:
         return []
     message = "The budget for the small runs is more than the target, which is the large run. Check their order."
     return [Finding("budget-above-target", message)]
+
+
+def _small_target(brief: Brief, belief: Belief) -> list[Finding]:
+    if brief.target >= belief.done.flops.max(initial=0 if brief.sizes else _LEAST_TARGET):
+        return []
+    message = (
+        f"The target is {format_quantity(brief.target)} FLOPs, which is too little for the large run. "
+        "Give its training compute, about 6 x parameters x tokens, and not its size."
+    )
+    return [Finding("small-target", message)]
 
 
 def _no_best_size(brief: Brief, belief: Belief) -> list[Finding]:

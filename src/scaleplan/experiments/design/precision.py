@@ -71,6 +71,15 @@ def expected_precision(
     return Precision(len(new.flops), float(new.flops.sum()), margin, float(np.exp(log_factor)), loss, size)
 
 
+def no_worse(larger: Precision, smaller: Precision) -> Precision:
+    """Rehearsals differ by chance, but a larger budget can always buy what the smaller one does."""
+    of_loss = min(larger, smaller, key=lambda each: each.loss_margin)
+    of_size = min(larger, smaller, key=lambda each: each.size_factor)
+    return replace(
+        of_loss, runs=larger.runs, flops=larger.flops, size_factor=of_size.size_factor, params=of_size.params
+    )
+
+
 def noise_of(fit: Fit) -> float:
     """How far a new run's log loss falls from the surface. A mean of sizes is not ruled by a rare, noisy account."""
     return USUAL_NOISE if fit.noise is None else float(np.abs(fit.noise).mean() * np.sqrt(np.pi / 2))
@@ -83,15 +92,8 @@ def _rehearsed(belief: Belief, new: Spots, rehearsal: int, noise: float, random:
     points, count = belief.points(belief.law, spots.size, spots.tokens), len(spots.size)
     surface = fit.draws.log_loss(points)[rehearsal] if fit.draws else belief.log_loss(spots.size, spots.tokens)
     loss = np.exp(surface + noise * random.permutation(_even_normals(count)))
-    if fit.sample is None:
-        return Sample(points, loss, np.arange(count), np.arange(count))
-    real = fit.sample.thinned(_MOST_ROWS)
-    return Sample(
-        {name: np.append(values, points[name]) for name, values in real.points.items()},
-        np.append(real.loss, loss),
-        np.arange(len(real) + count),
-        np.append(real.runs, real.run_count + np.arange(count)),
-    )
+    simulated = Sample(points, loss, np.arange(count), np.arange(count))
+    return fit.sample.thinned(_MOST_ROWS).joined(simulated) if fit.sample else simulated
 
 
 def _even_normals(count: int) -> Floats:

@@ -91,9 +91,18 @@ class Adviser:
         room = (self.bowls.highest - self.bowls.centres[:, 0])[np.isfinite(self.bowls.highest)]
         return float(np.exp(grouping.middle(room))) if len(room) else None
 
+    @property
+    def _valley(self) -> float:
+        """The power of the batch that the best rate follows, up to the best batch."""
+        curvature = self.bowls.curvature
+        return float(-curvature[0, 1] / curvature[0, 0]) if self.batch_swept else SQUARE_ROOT
+
     def settings(self, scales: dict[str, float], within: float, batch: float | None = None) -> Settings:
-        """The best settings, or the best rate for a `batch` that is given."""
-        (best, draws), curvature = self.trend.at(self.place(scales)), self.bowls.curvature
+        """The best settings, or the best rate for a `batch` that is given.
+
+        The rate stops rising past the best batch. A batch that was not swept may lie on either side of that.
+        """
+        best, draws = self.trend.at(self.place(scales))
         reach = np.exp(self.bowls.reach(within)).tolist()
         rate, rates, batch_range = best[0], draws[:, 0], None
         size = Estimate(self.batch_law.at(scales)) if self.batch_law else None
@@ -106,9 +115,10 @@ class Adviser:
                     f"{self.trials.source} does not say what batch its rates were tuned for. "
                     "State it in tokens, as in --assume batch_size=512K."
                 )
-            slope = -curvature[0, 1] / curvature[0, 0] if self.batch_swept else SQUARE_ROOT
+            above = np.log(batch / size.value)
+            slope = self._valley if above < 0 else 0.0 if self.batch_swept else SQUARE_ROOT / 2
             slopes = np.random.default_rng([self.drawing.seed, 1]).normal(slope, _RIDGE_DOUBT, len(rates))
-            rate += slope * np.log(batch / size.value)
+            rate += slope * above
             rates = rates + slopes * (np.log(batch) - (draws[:, 1] if self.batch_swept else np.log(size.value)))
             size = Estimate(batch)
         lr = self.drawing.of_logs(rate, rates)
@@ -119,7 +129,9 @@ class Adviser:
         """The share of loss by which these settings miss the best ones, whose place is uncertain."""
         best, draws = self.trend.at(self.place(scales))
         if self.batch_swept and settings.batch_size:
-            best = np.log([settings.lr.value, settings.batch_size.value])
+            # The bowl's valley is straight, so a large batch is priced on it and not at the rate that was advised.
+            above = max(np.log(settings.batch_size.value) - best[1], 0)
+            best = np.log([settings.lr.value, settings.batch_size.value]) + np.array([self._valley * above, 0])
         shares = np.expm1(np.minimum(self.bowls.excess(best - draws), 1))
         return summarise(grouping.middle(shares), shares, self.drawing.level)
 

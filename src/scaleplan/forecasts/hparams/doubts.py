@@ -9,6 +9,7 @@ from scaleplan.forecasts.hparams.advice import Adviser
 from scaleplan.forecasts.hparams.power import PowerLaw
 from scaleplan.forecasts.hparams.settings import Settings
 from scaleplan.quantities import format_quantity, format_times
+from scaleplan.runs.places import counted
 
 _MANY_EDGES = 1 / 3
 _MOSTLY_GUESSED = 0.25
@@ -37,7 +38,7 @@ def of_batch(scales: dict[str, float], settings: Settings, law: PowerLaw | None)
         )
         yield Finding("far-batch", message)
     if (updates := scales.get("tokens", np.inf) / batch) < _FEWEST_UPDATES:
-        message = f"This batch leaves only {updates:,.0f} updates, and warm-up alone often takes that many."
+        message = f"This batch leaves only {counted(round(updates), 'update')}, and warm-up alone often takes more."
         yield Finding("few-updates", f"{message} Check the units, or take a smaller batch.")
 
 

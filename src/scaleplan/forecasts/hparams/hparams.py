@@ -146,7 +146,7 @@ def of_preset(name: str, asked: Mapping[str, Any], level: float) -> Hparams:
         message += " Compute is taken as 6ND; --compute states it." * ("compute" in law.lr.exponents)
     best = law.batch_size.at(scales)
     batch = asked.get("batch_size", best)
-    settings = Settings(Estimate(law.lr.at(scales) * (batch / best) ** SQUARE_ROOT), Estimate(batch), level=level)
+    settings = Settings(Estimate(law.lr.at(scales) * min(batch / best, 1) ** SQUARE_ROOT), Estimate(batch), level=level)
     return Hparams(
         **vars(settings),
         source=f"preset:{name}",

@@ -33,11 +33,6 @@ def ladder(most: int, *also: int, steps: tuple[int, ...] = (1, 2, 5)) -> Ints:
     return np.array(sorted(k for k in {*rungs, *also, most} if 1 <= k <= most), dtype=np.int64)
 
 
-def median(draws: Floats) -> Floats:
-    # np.median imports numpy.ma, which takes longer than a forecast.
-    return np.asarray(np.sort(draws, axis=0)[len(draws) // 2])
-
-
 def blurred(share: Floats, variance: Floats, trials: Floats, normal: Floats) -> Floats:
     """Draws round a measured share, whose quantiles are Wilson's interval.
 

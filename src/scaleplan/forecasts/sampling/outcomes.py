@@ -22,6 +22,8 @@ from scaleplan.runs.sheet import Sheet
 
 MOST_MODELS = 200
 _SIZE_IN_NAME = re.compile(r"(?i)(?<![a-z\d.])\d+(?:\.\d+)?[mbt](?![a-z\d])")
+_UNCLEAR_SIZE = re.compile(r"(?i)\d[_,x]\d+[mbt]\b|\ba\d[\d.]*[mbt]\b|moe|\d+e\b")
+"""A mixture of experts, or a decimal mark that is not a point."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +136,8 @@ def _outcomes(name: str, sheet: Sheet) -> Outcomes:
     def stated(column: str) -> float | None:
         return float(sheet[column].drop_nulls()[0]) if filled(column) else None
 
-    in_name = _SIZE_IN_NAME.findall(sheet["model"][0] or "") if not filled("params") else []
+    model = sheet["model"][0] or ""
+    in_name = [] if filled("params") or _UNCLEAR_SIZE.search(model) else _SIZE_IN_NAME.findall(model)
     tests = [column for column in sheet.table.columns if squash(column) in BENCHMARKS]
     return Outcomes(
         name,

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scaleplan.arrays import Floats, Ints
+from scaleplan.arrays import Floats, Ints, middle
 from scaleplan.estimate import DEFAULT_LEVEL, Estimate, summarise
 from scaleplan.forecasts.sampling.counts import Counts, all_wrong
-from scaleplan.forecasts.sampling.curve import blurred, entry, median
+from scaleplan.forecasts.sampling.curve import blurred, entry
 from scaleplan.forecasts.sampling.difficulty import Difficulty, infer
 
 METHODS = ("line", "bayes")
@@ -58,7 +58,7 @@ def _continued(counts: Counts, difficulty: Difficulty, k: Ints, random: np.rando
 
     passed = np.clip(1 - failing / counts.problems, 0, 1)
     trials = np.asarray(counts.size @ np.maximum(samples / k, 1), dtype=np.float64)
-    return median(passed), blurred(passed, variance, trials, random.standard_normal((len(passed), 1)))
+    return middle(passed), blurred(passed, variance, trials, random.standard_normal((len(passed), 1)))
 
 
 def backtest(counts: Counts, method: str, draws: int, level: float, random: np.random.Generator) -> Backtest | None:

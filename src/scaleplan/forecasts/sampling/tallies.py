@@ -63,6 +63,13 @@ def _counted(sheet: Sheet, decimal: str | None) -> Sheet:
     else:
         rate = shares(sheet, "accuracy", decimal)
         correct = np.rint(rate * samples)
+        if (
+            samples.max() > 100
+            and "%" not in sheet.header("accuracy")
+            and 0 < numbers(sheet, "accuracy", decimal).max() <= 1
+        ):
+            message = f"The highest pass rate is read as {rate.max():.2%}. If that is wrong, end the header with (%)."
+            sheet = sheet.report("rate-unit", message)
         if (bad := np.abs(correct / samples - rate) > _ROUNDING).any():
             problem = f"which no count of {samples[bad][0]:,.0f} samples gives"
             raise sheet.refuse("accuracy", bad, problem, "Give the number of correct samples in a column `correct`.")

@@ -35,12 +35,12 @@ class Rates(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
-    """`ceiling` is the accuracy that best-of-k nears as k grows without end."""
+    """`ceiling` is the accuracy that best-of-k nears as k grows without end. It takes false positives to set one."""
 
     true_positive: float
     false_positive: float
     accuracy: Estimate[float]
-    ceiling: Estimate[float]
+    ceiling: Estimate[float] | None
     curve: Curve
 
 
@@ -57,5 +57,7 @@ def best_of_k(
 
 def ceiling(
     counts: Counts, difficulty: Difficulty, rates: Rates, level: float, random: np.random.Generator
-) -> Estimate[float]:
+) -> Estimate[float] | None:
+    if not rates.false_positive:
+        return None
     return entry(summarise(*averaged(rates.ceiling, counts, difficulty, random), level), 0)

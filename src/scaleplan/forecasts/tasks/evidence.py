@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from scaleplan.arrays import Bools, Floats, Ints
+from scaleplan.arrays import Bools, Floats, Ints, middle
 from scaleplan.forecasts.tasks.constants import CHANCE_SPREAD, MEMORY
 
 Trend = Literal["rising", "flat", "falling"]
@@ -17,6 +17,8 @@ CLEAR = 3.0
 """How many standard errors make a trend."""
 _LEAST_GAIN = 0.02  # of what is left to learn; guessing improves by this much with no skill at the task
 _LEAST_NOISE = 0.002
+_MOST_SCREENED, _NEIGHBOURS = 60, 4
+_FAR, _LEAST_SLUMP = 4.0, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,25 @@ class Evidence:
         if sureness > CLEAR and self.level - max(low, chance or 0.0) > _LEAST_GAIN * (1 - self.level):
             return "rising"
         return "falling" if sureness < -CLEAR and high - self.level > _LEAST_GAIN else "flat"
+
+    def slumps(self) -> Ints:
+        """Rows among the best that score far below their neighbours in loss, as a failed evaluation does.
+
+        A row is held against the line through those neighbours, but never against more than they mostly reached.
+        """
+        if (count := min(len(self), _MOST_SCREENED)) <= 2 * _NEIGHBOURS:
+            return self.rows[:0]
+        x, y, place = self.log_loss[:count], self.accuracy[:count], np.arange(count)
+        near = np.clip(place - _NEIGHBOURS // 2, 0, count - _NEIGHBOURS - 1)[:, None] + np.arange(_NEIGHBOURS)
+        near += near >= place[:, None]
+        first, second = np.triu_indices(_NEIGHBOURS, 1)
+        runs, rises = (values[near[:, second]] - values[near[:, first]] for values in (x, y))
+        slope = middle(rises / (runs + 1e-9), axis=1)
+        line = middle(y[near] + slope[:, None] * (x[:, None] - x[near]), axis=1)
+        scatter = middle(np.abs(y - line)) / 0.6745
+        short = np.minimum(line, np.sort(y[near], axis=1)[:, -2]) - y
+        least = np.maximum(np.ptp(y[near], axis=1), max(_FAR * scatter, _LEAST_SLUMP))
+        return np.asarray(self.rows[:count][short > least])
 
     def pooled(self, count: int) -> Floats:
         """Progress, accuracy and precision of `count` groups of neighbours. Spare groups have no precision."""

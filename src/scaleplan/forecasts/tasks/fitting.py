@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from scaleplan.errors import InputError
-from scaleplan.finding import Finding
+from scaleplan.finding import Finding, cite_rows
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import Recipe, fit_runs, fit_sample, is_enough, sample_of
 from scaleplan.forecasts.tasks import columns
@@ -54,6 +54,11 @@ def fit_tasks(
         in_order = Evidence(
             np.log(loss), accuracy, runs.rows, runs.run_ids, 1.0, chances.get(name), columns.usual_chance(name)
         )
+        if len(slumps := np.sort(in_order.against(loss).slumps())):
+            in_order = replace(in_order, accuracy=np.where(np.isin(runs.rows, slumps), np.nan, accuracy))
+            rows = tuple(slumps.tolist())
+            message = f"Left out {name} in {cite_rows(rows)}: far below runs of like loss. Check that evaluation."
+            findings.append(Finding("accuracy-slump", message, rows))
         seen = in_order.against(loss)
         if len(seen) < FEWEST_ROWS:
             raise InputError(

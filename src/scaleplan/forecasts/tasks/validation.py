@@ -54,6 +54,12 @@ def _judged(law: TaskLaw, short: TaskLaw) -> TaskLaw:
     validation = Validation(
         tuple(rows), error, float(np.mean((forecast.low <= measured) & (measured <= forecast.high)))
     )
+    # A forecast sets out from the best run, so a gross miss of that one must not be averaged away.
+    best, misses = int(asked[0].log_loss.argmin()), np.abs(forecast.value - measured)
+    gross = misses[best] > max(_TOLERATED_ERROR, error, forecast.high[best] - forecast.low[best])
+    if gross and not has_failed(validation, law.fit.level):
+        error = float(misses[best])
+        validation = Validation((rows[best],), error, 0.0)
     routes = law.routes
     if has_failed(validation, law.fit.level):
         widened = (replace(route.link, scatter=float(np.hypot(route.link.scatter, error))) for route in routes)

@@ -38,7 +38,7 @@ def coverage(result: Sampling) -> Chart:
 def choosing(result: Sampling) -> Chart:
     model = _best([model for model in result.models if len(model.curves) > 1])
     layers = [layer for way, hue in zip(model.curves.items(), _HUES, strict=False) for layer in _curve(*way, hue)]
-    if model.verifier:
+    if model.verifier and model.verifier.ceiling:
         ceiling = {"accuracy": model.verifier.ceiling.value}
         words = label({**ceiling, "k": 1, "text": "the verifier's ceiling"}, align="left", dy=-8)
         layers += [guide("Ceiling", ceiling), words]

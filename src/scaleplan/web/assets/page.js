@@ -120,6 +120,7 @@ function showReading(reading) {
   $("groups").replaceChildren(...(reading.groups ? [compare, ...groupButtons(reading.groups)] : []));
   if (reading.problem) {
     $("reading").open = true;
+    if (!$("command").textContent) $("title").textContent = "No plan until the table can be fitted";
     tools.open();
   } else {
     // The opening reserve of data is only an example, and must not be assumed for someone's own runs.
@@ -147,13 +148,14 @@ async function showRun(row) {
 async function upload(file) {
   try {
     if (file.size > start.most_bytes) throw new Error(`${file.name} is over the page's limit of ${start.most_bytes / 1e6} MB. Give it to \`scaleplan serve\` instead.`);
-    const { source, name, outcomes } = await request(`upload?${new URLSearchParams({ name: file.name })}`, file);
+    const { source, name, outcomes, question } = await request(`upload?${new URLSearchParams({ name: file.name })}`, file);
     if (outcomes) {
       state.outcomes = source;
       return tools.reveal("sampling");
     }
     if (!start.sources[source]) $("source").prepend(new Option(name, source));
     start.sources[source] = name;
+    if (question) showQuestion(Object.assign(state, { question, example: false }).question);
     $("reading").open = true;
     // A link that waits for this very file keeps its corrections.
     propose(candidate?.source === source ? candidate : freshSelection(source));

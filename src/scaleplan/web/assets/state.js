@@ -29,8 +29,10 @@ export function toLink({ selection, question, size, tab, tool, toolOptions, outc
   }
   for (const name of SETTINGS) if (selection[name]) link.set(name, selection[name]);
   if (tool) link.set("tool", tool);
-  if (tool === "sampling") link.set("outcomes", outcomes);
-  for (const [name, value] of Object.entries(toolOptions[tool] ?? {})) link.set(`tool.${name}`, value);
+  if (!outcomes.startsWith("example:")) link.set("outcomes", outcomes);
+  for (const [key, given] of Object.entries(toolOptions)) {
+    for (const [name, value] of Object.entries(given)) link.set(`${key}.${name}`, value);
+  }
   return `#${link}`;
 }
 
@@ -41,10 +43,10 @@ export function fromLink(hash, start) {
   for (const name of SETTINGS) if (link.has(name)) selection[name] = name === "all_rows" || link.get(name);
   const asked = [...link].filter(([name]) => Object.hasOwn(start.options, name));
   const tool = Object.hasOwn(start.tools, link.get("tool")) ? link.get("tool") : "";
-  const given = [...link].filter(([name]) => name.startsWith("tool.")).map(([name, value]) => [name.slice("tool.".length), value]);
+  const given = (key) => [...link].filter(([name]) => name.startsWith(`${key}.`)).map(([name, value]) => [name.slice(key.length + 1), value]);
   return {
     tool,
-    toolOptions: { [tool]: Object.fromEntries(given) },
+    toolOptions: Object.fromEntries(Object.keys(start.tools).map((key) => [key, Object.fromEntries(given(key))])),
     outcomes: link.get("outcomes") ?? "example:simulated",
     selection,
     question: asked.length ? Object.fromEntries(asked) : { compute: "1e22", unique_tokens: "300B" },

@@ -15,7 +15,7 @@ export function setUpTools({ tools }, page) {
     selectTab($("tool-tabs"), tool);
     $("tool-body").hidden = !tool;
     if (!tool) return;
-    const given = (toolOptions[tool] ??= {});
+    const given = toolOptions[tool];
     if (formOf !== tool) {
       formOf = tool;
       $("tool-about").textContent = tools[tool].about;

@@ -15,4 +15,5 @@ Points = Mapping[str, Floats]
 
 def middle(values: Floats, axis: int = 0) -> Any:
     """The median, or the value above it. `np.median` would import masked arrays, which takes 15 ms."""
-    return np.sort(values, axis=axis).take(values.shape[axis] // 2, axis=axis)
+    found = np.sort(values, axis=axis).take(values.shape[axis] // 2, axis=axis)
+    return found if found.ndim else float(found)

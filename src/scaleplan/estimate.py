@@ -46,6 +46,18 @@ def check_level(level: float) -> float:
     return level
 
 
+def check_draws(draws: object, fewest: int, most: int, *, or_none: bool = False) -> int:
+    if not isinstance(draws, int | np.integer) or not (fewest <= draws <= most or (or_none and not draws)):
+        raise InputError(f"draws is {draws!r}. Give {'0, or ' * or_none}a whole number from {fewest} to {most:,}.")
+    return int(draws)
+
+
+def check_seed(seed: object) -> int:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+        raise InputError(f"The seed is {seed!r}. Give a whole number from 0 up.")
+    return int(seed)
+
+
 def summarise(value: float | Floats, draws: Floats | None, level: float) -> Estimate[Any]:
     """`value` with the central interval of `draws`, whose first axis runs over draws. It always holds the value."""
     tail = (1 - check_level(level)) / 2

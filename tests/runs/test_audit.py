@@ -436,3 +436,9 @@ def test_a_model_column_joins_only_the_rows_of_a_log(tmp_path):
     assert (count_runs(runs), runs.findings, count_runs(read_runs(tmp_path / "runs.csv"))) == (12, (), 12)
     assert count_runs(read_runs(by_model(ladder()), column={"run": "Model"})) == 4
     assert len(read_runs(by_model([point for run in six_runs() for point in curve(run, 10)]))) == 6
+
+
+def test_a_tie_of_two_settings_is_no_copy_and_a_marked_blank_has_diverged():
+    table = {"params": 1e8, "tokens": 2e9, "lr": [0.001, 0.002, 0.1], "loss": [3.123456, 3.123456, None]}
+    runs = read_runs(table | {"status": ["finished", "finished", "diverged"]})
+    assert len(runs) == 2 and [(found.code, found.rows) for found in runs.findings][:1] == [("diverged", (3,))]

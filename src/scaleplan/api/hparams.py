@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from scaleplan.api.sources import name_after, only, read_runs
-from scaleplan.costs.options import amount, count, parse_options, require
+from scaleplan.costs.options import amount, parse_options, require
 from scaleplan.errors import InputError, unknown
-from scaleplan.estimate import DEFAULT_LEVEL, check_level
+from scaleplan.estimate import DEFAULT_LEVEL, check_draws, check_level, check_seed
 from scaleplan.forecasts.hparams.advice import Drawing
 from scaleplan.forecasts.hparams.batches import measure_table
 from scaleplan.forecasts.hparams.critical import Measure, from_norms, from_steps
@@ -18,7 +18,6 @@ from scaleplan.runs.options import Options
 
 _NEEDS = {"width": ["base_width"], "base_width": ["width"], "base_lr": ["width"], "target_loss": ["batches"]}
 _CLASHES = [("steps", "squared_norms"), ("steps", "batches"), ("squared_norms", "batches")]
-_DRAWS = range(100, 100_001)
 
 
 def hparams(
@@ -82,10 +81,8 @@ def hparams(
 
 
 def _drawing(level: float | None, draws: int | None, seed: int | None) -> Drawing:
-    if draws is not None and draws not in _DRAWS:
-        raise InputError(f"draws is {draws!r}, but must be a whole number from {_DRAWS[0]} to {_DRAWS[-1]:,}.")
     level = check_level(DEFAULT_LEVEL if level is None else level)
-    return Drawing(level, int(draws or DRAWS), count(seed, "seed") if seed else 0)
+    return Drawing(level, check_draws(DRAWS if draws is None else draws, 100, 100_000), check_seed(seed or 0))
 
 
 def _measure(asked: dict[str, Any], reading: dict[str, Any], drawing: Drawing) -> Measure | None:

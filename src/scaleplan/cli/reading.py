@@ -31,9 +31,9 @@ def add_reading_options(parser: ArgumentParser) -> None:
 def reading_keywords(arguments: Namespace) -> dict[str, Any]:
     """The keywords of `read_runs` that the user gave."""
     given = {
-        "column": _pairs(arguments.column, "--column", "loss=eval/loss"),
+        "column": named_values(arguments.column, "--column", "loss=eval/loss"),
         "where": _conditions(arguments.where),
-        "assume": _pairs(arguments.assume, "--assume", "context=2048"),
+        "assume": named_values(arguments.assume, "--assume", "context=2048"),
         **{
             name: getattr(arguments, name) for name in ("mix", "all_rows", "checkpoints", "decimal", "sheet", "tracker")
         },
@@ -41,7 +41,7 @@ def reading_keywords(arguments: Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value}
 
 
-def _pairs(written: list[str], flag: str, example: str) -> dict[str, str]:
+def named_values(written: list[str], flag: str, example: str) -> dict[str, str]:
     pairs = {}
     for pair in written:
         name, sign, value = pair.partition("=")

@@ -15,7 +15,7 @@ from typing import Any
 
 from scaleplan.api.sweeping import DEFAULT_JOBS, sweep
 from scaleplan.cli.output import add_json_option, show
-from scaleplan.cli.reading import _pairs, add_reading_options, reading_keywords
+from scaleplan.cli.reading import add_reading_options, named_values, reading_keywords
 
 _OPTIONS = {
     "ledger": ("FILE", "where attempts are recorded (default: runs.db)"),
@@ -83,7 +83,7 @@ def run(arguments: Namespace) -> None:
     names = (*_OPTIONS, *_OF_SLURM, *_ADAPTIVE, "level", "seed", "backend", "dry_run", "quiet")
     keywords = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     if arguments.sbatch:
-        keywords["sbatch"] = _pairs(arguments.sbatch, "--sbatch", "partition=gpu")
+        keywords["sbatch"] = named_values(arguments.sbatch, "--sbatch", "partition=gpu")
     result = sweep(arguments.design, arguments.trainer, **keywords, **reading_keywords(arguments))
     show(result, arguments)
     if result.failed:

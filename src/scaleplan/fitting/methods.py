@@ -10,7 +10,7 @@ from scaleplan.arrays import Floats
 from scaleplan.costs.counting import agreed_count
 from scaleplan.costs.flops import FlopsRule, learn_flops_rule
 from scaleplan.errors import InputError, unknown
-from scaleplan.estimate import DEFAULT_LEVEL, check_level
+from scaleplan.estimate import DEFAULT_LEVEL, check_draws, check_level, check_seed
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.further import further_law, overlooked, suited_to, working_size
 from scaleplan.fitting.points import SCALE_INPUTS
@@ -55,14 +55,8 @@ class Recipe:
             raise InputError(f'pin is {self.pin!r}. Give a dict, as in pin={{"E": 1.7}}.')
         if self.method not in METHODS:
             raise unknown("method", self.method, METHODS)
-        if not isinstance(self.draws, int | np.integer) or (
-            self.draws and not FEWEST_DRAWS <= self.draws <= MOST_DRAWS
-        ):
-            raise InputError(
-                f"draws is {self.draws!r}. Give 0, or a whole number from {FEWEST_DRAWS} to {MOST_DRAWS:,}."
-            )
-        if not isinstance(self.seed, int | np.integer) or not 0 <= self.seed < 2**63:
-            raise InputError(f"The seed is {self.seed!r}. Give a whole number from 0 up.")
+        check_draws(self.draws, FEWEST_DRAWS, MOST_DRAWS, or_none=True)
+        check_seed(self.seed)
         if self.prior and (self.method != "bayes" or self.law or self.pin):
             raise InputError("A prior brings its own law and uses the default method. Leave out law, pin and method.")
 

@@ -30,11 +30,6 @@ def repeated(values: NDArray[Any]) -> Bools:
     return pl.Series(values).is_in(pl.Series(again).implode()).to_numpy() if len(again) else np.zeros(len(values), bool)
 
 
-def middle(values: Floats) -> float:
-    """The median, or the value above it. `np.median` would import masked arrays, which takes 15 ms."""
-    return float(np.sort(values)[len(values) // 2])
-
-
 def labels(values: NDArray[Any]) -> Ints:
     """0, 1, ... in order of first appearance."""
     if not len(values):

@@ -1,11 +1,10 @@
 """What a design can be: a table in any form, a `Design`, or a plan, which is a design of one run."""
 
-import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scaleplan.errors import InputError
+from scaleplan.saved import kind_of
 
 if TYPE_CHECKING:
     from scaleplan.planning.plan import Plan
@@ -17,7 +16,7 @@ def records_of(design: Any, reading: Mapping[str, Any]) -> Iterator[tuple[str, d
     """Each run's settings, after its place in the source."""
     if design is None:
         raise InputError("Give a design: a table of params and tokens, or a saved plan. `scaleplan design` makes one.")
-    if _is_saved_plan(design):
+    if kind_of(design) == "plan":
         from scaleplan.planning.storage import load_plan
 
         design = load_plan(design)
@@ -35,16 +34,6 @@ def records_of(design: Any, reading: Mapping[str, Any]) -> Iterator[tuple[str, d
         yield from zip(
             (f"{source}, row {row - offset}" for row in sheet.rows), sheet.table.iter_rows(named=True), strict=True
         )
-
-
-def _is_saved_plan(design: Any) -> bool:
-    if not isinstance(design, str | os.PathLike) or not os.path.isfile(path := Path(design).expanduser()):  # noqa: PTH113
-        return False
-    try:
-        with path.open("rb") as file:
-            return b'"scaleplan.plan"' in file.read(4096)
-    except OSError:
-        return False  # the reader says why
 
 
 def _planned(plan: "Plan") -> dict[str, Any]:

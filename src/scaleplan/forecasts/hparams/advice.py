@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scaleplan.arrays import Floats
+from scaleplan.arrays import Floats, middle
 from scaleplan.errors import InputError
 from scaleplan.estimate import Estimate, summarise
 from scaleplan.forecasts.hparams.bowls import Bowls, fit_bowls
@@ -14,7 +14,6 @@ from scaleplan.forecasts.hparams.power import PowerLaw
 from scaleplan.forecasts.hparams.settings import Settings
 from scaleplan.forecasts.hparams.trend import Prior, Trend, fit_trend
 from scaleplan.forecasts.hparams.trials import SAME, Trials, alike
-from scaleplan.runs import grouping
 
 SCALES = ("params", "tokens")
 PRIOR = Prior(np.array([[-0.3, 0.0], [0.0, 0.4]]), np.array([[0.4, 0.3], [0.2, 0.3]]))
@@ -76,20 +75,20 @@ class Adviser:
             return self.law(1)
         if self.trials.batch is None:
             return None
-        used, middle = self.trials.batch[self.trials.best], self.places.mean(axis=0)
+        used, centre = self.trials.batch[self.trials.best], self.places.mean(axis=0)
         if not alike(used).any():
-            return PowerLaw(grouping.middle(used), {})
+            return PowerLaw(middle(used), {})
         # The ridge keeps rounding in the tokens from passing for a second direction.
-        offsets, logs = self.places - middle, np.log(used)
+        offsets, logs = self.places - centre, np.log(used)
         slopes = np.linalg.solve(offsets.T @ offsets + len(used) * SAME**2 * np.eye(2), offsets.T @ logs)
         exponents = {name: Estimate(float(slopes[SCALES.index(name)])) for name in self.names}
-        return PowerLaw(float(np.exp(logs.mean() - middle @ slopes)), exponents)
+        return PowerLaw(float(np.exp(logs.mean() - centre @ slopes)), exponents)
 
     @cached_property
     def headroom(self) -> float | None:
         """How many times the best rate was still usable, in the middle one of the cells that met a wall."""
         room = (self.bowls.highest - self.bowls.centres[:, 0])[np.isfinite(self.bowls.highest)]
-        return float(np.exp(grouping.middle(room))) if len(room) else None
+        return float(np.exp(middle(room))) if len(room) else None
 
     @property
     def _valley(self) -> float:
@@ -133,7 +132,7 @@ class Adviser:
             above = max(np.log(settings.batch_size.value) - best[1], 0)
             best = np.log([settings.lr.value, settings.batch_size.value]) + np.array([self._valley * above, 0])
         shares = np.expm1(np.minimum(self.bowls.excess(best - draws), 1))
-        return summarise(grouping.middle(shares), shares, self.drawing.level)
+        return summarise(middle(shares), shares, self.drawing.level)
 
 
 def adviser_of(trials: Trials, drawing: Drawing) -> Adviser:

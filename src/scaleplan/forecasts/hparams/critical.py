@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scaleplan.arrays import Floats, Ints
+from scaleplan.arrays import Floats, Ints, middle
 from scaleplan.errors import InputError
 from scaleplan.estimate import Estimate
 from scaleplan.finding import Finding
@@ -16,7 +16,6 @@ from scaleplan.forecasts.hparams.advice import Adviser, Drawing
 from scaleplan.forecasts.hparams.trend import Prior, fit_trend
 from scaleplan.forecasts.hparams.trials import alike
 from scaleplan.quantities import format_quantity
-from scaleplan.runs import grouping
 
 _USUAL_ERROR = 0.05
 """Of a token count at which a loss is reached. It counts as one more point."""
@@ -166,7 +165,7 @@ def tokens_to_reach(batch: Floats, tokens: Floats, loss: Floats, target: float) 
         around = rows[[first, max(first - 1, 0)]]
         if loss[around[0]] <= target <= loss[around[1]]:
             reached = np.interp(target, loss[around], tokens[around] ** _STRAIGHTENING) ** (1 / _STRAIGHTENING)
-            found.append((grouping.middle(batch[rows]), reached))
+            found.append((middle(batch[rows]), reached))
     sizes, needed = np.reshape(found, (-1, 2)).T
     return sizes, needed
 

@@ -11,7 +11,7 @@ from scaleplan.arrays import Bools, Floats, Ints
 from scaleplan.errors import InputError
 from scaleplan.finding import Finding, cite_rows
 from scaleplan.runs import cells, grouping, headers
-from scaleplan.runs.audit import EVERY_TABLE, UNLESS_ALL_ROWS, gaps, identity, progress, tuning
+from scaleplan.runs.audit import before_tuning, tuning
 from scaleplan.runs.audit.divergence import FAR_ABOVE
 from scaleplan.runs.audit.review import FURTHER_INPUTS, Review
 from scaleplan.runs.reading import standardised
@@ -109,7 +109,7 @@ def trials_of(runs: Runs, leave_out: Sequence[int] = ()) -> Trials:
     ended = (review.finals | review.blew_up) & ~np.isin(sheet.rows, leave_out)
     # A cell that the audit or the user left out as a whole stays out.
     used = ended & np.isin(review.cells, review.cells[np.isin(sheet.rows, runs.rows)])
-    lr, batch, width = tuning._peak(review, "lr"), _batch(review, used), _width(review)
+    lr, batch, width = tuning.peak_of(review, "lr"), _batch(review, used), _width(review)
     scales = {name: review.numbers(name) for name in ("params", "tokens") if name in sheet}
     scales |= {} if width is None else {"width": width}
     stated = np.logical_and.reduce([values > 0 for values in (lr, *scales.values(), lr if batch is None else batch)])
@@ -152,18 +152,10 @@ def batch_in_tokens(sheet: Sheet) -> Floats | None:
 
 
 def _before_tuning(runs: Runs) -> Review:
-    """The audit again, up to the step that keeps only the tuned runs."""
     if runs.provenance is None:
         raise InputError(f"{runs.source} no longer holds its sweep. Give the table itself.")
     options = runs.provenance.options
-    review = Review(standardised(runs.provenance.sheets, options), options)
-    steps = (*UNLESS_ALL_ROWS[: UNLESS_ALL_ROWS.index(tuning.keep_tuned)], progress.name_failed)
-    with np.errstate(over="ignore"):
-        for step in EVERY_TABLE + ((gaps.leave_out_unmeasured,) if options.all_rows else steps):
-            (_leave_out_copies if step is identity.leave_out_duplicates else step)(review)
-    # The audit takes these for runs whose loss is yet to be filled in.
-    review.blew_up |= np.isnan(review.loss) & ~review.logged & progress._marked(review, progress.DIVERGED)
-    return review
+    return before_tuning(standardised(runs.provenance.sheets, options), options)
 
 
 def _with_diverged(sheet: Sheet, diverged: Ints) -> Sheet:
@@ -174,16 +166,9 @@ def _with_diverged(sheet: Sheet, diverged: Ints) -> Sheet:
     return replace(sheet, findings=tuple(kept)).report("diverged", message, diverged)
 
 
-def _leave_out_copies(review: Review) -> None:
-    """Two settings can tie, and then neither is a copy."""
-    inputs, review.inputs = review.inputs, [*review.inputs, *tuning.SWEPT]
-    identity.leave_out_duplicates(review)
-    review.inputs = inputs
-
-
 def _batch(review: Review, used: Bools) -> Floats | None:
     sheet = review.sheet
-    batch = tuning._peak(review, "batch_size") if "batch_size" in sheet else batch_in_tokens(sheet)
+    batch = tuning.peak_of(review, "batch_size") if "batch_size" in sheet else batch_in_tokens(sheet)
     if batch is not None and np.isfinite(batch[used]).any():
         return batch
     if "batch_sequences" in sheet and sheet["batch_sequences"].filter(used).drop_nulls().n_unique() > 1:

@@ -18,7 +18,7 @@ from scaleplan.costs.options import (
 )
 from scaleplan.costs.setup import Setup
 from scaleplan.errors import InputError
-from scaleplan.estimate import DEFAULT_LEVEL, check_level
+from scaleplan.estimate import DEFAULT_LEVEL, check_draws, check_level, check_seed
 from scaleplan.forecasts.sampling.passing import METHODS
 from scaleplan.forecasts.sampling.verifier import Rates
 from scaleplan.quantities import parse_quantity
@@ -74,15 +74,11 @@ OPTIONS = declared(Question)
 
 
 def ask(given: Mapping[str, Any], level: float | None, draws: int | None, seed: int | None) -> Question:
-    if draws is not None and not (isinstance(draws, int | np.integer) and FEWEST_DRAWS <= draws <= MOST_DRAWS):
-        raise InputError(f"draws is {draws!r}. Give a whole number from {FEWEST_DRAWS} to {MOST_DRAWS:,}.")
-    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise InputError(f"The seed is {seed!r}. Give a whole number from 0 up.")
     question = Question(
         **parse_options(OPTIONS, given, "option of sampling named"),
         level=check_level(DEFAULT_LEVEL if level is None else level),
-        draws=int(draws or DEFAULT_DRAWS),
-        seed=int(seed or 0),
+        draws=check_draws(DEFAULT_DRAWS if draws is None else draws, FEWEST_DRAWS, MOST_DRAWS),
+        seed=check_seed(seed or 0),
     )
     if (rates := question.rates) and rates.false_positive >= rates.true_positive:
         raise InputError(

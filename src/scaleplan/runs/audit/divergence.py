@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scaleplan.arrays import Bools, Floats, Ints
+from scaleplan.arrays import Bools, Floats, Ints, middle
 from scaleplan.runs import grouping
 from scaleplan.runs.audit.review import FURTHER_INPUTS, Review
 
@@ -61,7 +61,7 @@ def _far_above_trend(axes: list[Floats], loss: Floats) -> Bools:
     at, level = np.log([axis[peers] for axis in axes]).T, np.log(loss[peers])
     intercept, slopes = _trend(at, level)
     excess = level - intercept - at @ slopes
-    bar = max(gap, 5 * 1.48 * grouping.middle(np.abs(excess)))
+    bar = max(gap, 5 * 1.48 * middle(np.abs(excess)))
 
     def excess_of(rows: slice | Ints, precision: type = np.float64) -> Floats:
         terms = zip((loss, *axes), (1.0, *(-slopes).tolist()), strict=True)

@@ -5,6 +5,7 @@ import polars as pl
 
 from scaleplan.arrays import Bools
 from scaleplan.runs import grouping
+from scaleplan.runs.audit.progress import DIVERGED, marked
 from scaleplan.runs.audit.review import FURTHER_INPUTS, Review
 from scaleplan.runs.places import quoted
 from scaleplan.runs.sheet import Sheet
@@ -74,6 +75,9 @@ def leave_out_unmeasured(review: Review) -> None:
         review.leave_out(review.logged & ~measured & (last > 0), "unevaluated", "steps with no evaluation.", "note")
     review.blew_up |= broken & review.kept
     review.leave_out(broken, "diverged", "the loss is NaN or infinite, so the run diverged or was not measured.")
+    declared = review.kept & ~measured & ~review.logged & marked(review, DIVERGED)
+    review.blew_up |= declared
+    review.leave_out(declared, "diverged", "marked as diverged.")
     review.leave_out(~measured, "blank", "no loss. Fill it in to use the run.")
 
 

@@ -5,7 +5,7 @@ import polars as pl
 
 from scaleplan.arrays import Bools, Floats, Ints
 from scaleplan.runs import grouping
-from scaleplan.runs.audit.review import Review
+from scaleplan.runs.audit.review import SWEPT, Review
 
 # Separate runs and cooldowns are few and spaced by factors. A log has many points, or several in its second half.
 LONG_LOG = 25
@@ -17,7 +17,7 @@ def leave_out_duplicates(review: Review) -> None:
     measured = review.kept & np.isfinite(review.loss)
     if not _repeats(review.loss, measured):
         return
-    same = review.keys("loss", "seed", "step", *review.inputs, *review.by)
+    same = review.keys("loss", "seed", "step", *review.inputs, *review.by, *SWEPT)
     if not _repeats(same, measured):
         return
     rounded = np.round(review.loss, 4) == review.loss
@@ -129,7 +129,7 @@ def _reads_as_log(review: Review, runs: Ints, among: Bools) -> Bools:
 
 def _split_repeats(review: Review, runs: Ints, measured: Bools) -> Ints:
     """Where one name passes the same point twice, find the runs that share it. What repeats after that is a restart."""
-    for setting in ("lr", "batch_size", "batch_sequences"):
+    for setting in SWEPT:
         if setting in review.sheet:
             finer = grouping.labels(review.keys(runs, setting))
             points = [grouping.count_distinct(review.keys(part, review.time)[measured]) for part in (runs, finer)]

@@ -5,7 +5,7 @@ import polars as pl
 
 from scaleplan.errors import MixedRunsError
 from scaleplan.runs import cells, grouping, headers
-from scaleplan.runs.audit.review import Review
+from scaleplan.runs.audit.review import SWEPT, Review
 from scaleplan.runs.places import listing, option, quoted
 from scaleplan.runs.selecting import is_list
 
@@ -55,7 +55,7 @@ def refuse_unnamed(review: Review) -> None:
     names = [name for name in names if name not in ("run", "run_id", "status", "finished", "diverged", "seed")]
     if not names or len(paired := np.flatnonzero(review.finals & review.crowded)) < 2 * FEWEST_PAIRS:
         return
-    key = review.keys(review.cells, "lr", "batch_size", "batch_sequences", *_declared(review), at=paired)
+    key = review.keys(review.cells, *SWEPT, *_declared(review), at=paired)
     table = pl.DataFrame({"cell": key, "loss": np.log(review.loss[paired])})
     for name in names:
         values = review.sheet[name].gather(paired)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scaleplan.arrays import Bools, Floats
+from scaleplan.arrays import Bools, Floats, middle
 from scaleplan.runs import grouping
 from scaleplan.runs.audit.review import Review
 from scaleplan.runs.places import quoted
@@ -42,7 +42,7 @@ def rate_left(review: Review) -> Floats | None:
 
 def leave_out_unfinished(review: Review) -> None:
     remedy = "Finish it, or add --all-rows to take it as it is."
-    diverged = review.finals & (_marked(review, DIVERGED) | _marked(review, "^(true|yes|y|1|1.0)$", "diverged"))
+    diverged = review.finals & (marked(review, DIVERGED) | marked(review, "^(true|yes|y|1|1.0)$", "diverged"))
     review.blew_up |= diverged
     review.leave_out(diverged, "diverged", "marked as diverged.")
     if (share := share_done(review)) is not None:
@@ -55,11 +55,11 @@ def leave_out_unfinished(review: Review) -> None:
             review.leave_out(
                 short, "unfinished", f"{reason} If that was only a cap, add --column {plan}= to ignore it."
             )
-    stopped = _marked(review, STOPPED) | _marked(review, "^(false|no|n|0|0.0)$", "finished")
+    stopped = marked(review, STOPPED) | marked(review, "^(false|no|n|0|0.0)$", "finished")
     stopped = stopped & review.finals & ~_seen_to_finish(review)
     review.leave_out(stopped, "unfinished", f"marked as stopped or still running. {remedy}")
     if (left := rate_left(review)) is not None and (known := review.finals & np.isfinite(left)).any():
-        usual = grouping.middle(left[known])
+        usual = middle(left[known])
         early = known & (left > 2 * usual + 0.1) & ~_seen_to_finish(review)
         review.leave_out(early, "unfinished", f"ended before its learning rate decayed as the others' did. {remedy}")
 
@@ -67,7 +67,7 @@ def leave_out_unfinished(review: Review) -> None:
 def name_failed(review: Review) -> None:
     if "status" not in review.sheet:
         return
-    failed, finished = review.finals & _marked(review, f"{FAILED}|{STOPPED}"), _seen_to_finish(review)
+    failed, finished = review.finals & marked(review, f"{FAILED}|{STOPPED}"), _seen_to_finish(review)
     review.report(failed & finished, "failed", "Kept {rows}: marked as failed, but at the planned end and with a loss.")
     message = (
         "Kept {rows}: marked as failed, but with a loss. If that is not the final loss, leave it out with --where."
@@ -80,7 +80,7 @@ def _seen_to_finish(review: Review) -> Bools:
     return np.zeros_like(review.kept) if share is None else share >= NEARLY_DONE
 
 
-def _marked(review: Review, pattern: str, column: str = "status") -> Bools:
+def marked(review: Review, pattern: str, column: str = "status") -> Bools:
     if column not in review.sheet:
         return np.zeros_like(review.kept)
     status, states = review.sheet[column], review.labels(column)

@@ -13,6 +13,7 @@ from scaleplan.runs.options import Options
 from scaleplan.runs.sheet import Sheet
 
 FURTHER_INPUTS = ("unique_tokens", "active_params", "experts")
+SWEPT = ("lr", "batch_size", "batch_sequences")
 
 
 class Review:

@@ -4,10 +4,8 @@ import numpy as np
 
 from scaleplan.runs import grouping
 from scaleplan.runs.audit.divergence import FAR_ABOVE
-from scaleplan.runs.audit.review import Review
+from scaleplan.runs.audit.review import SWEPT, Review
 from scaleplan.runs.places import counted
-
-SWEPT = ("lr", "batch_size", "batch_sequences")
 
 
 def keep_tuned(review: Review) -> None:
@@ -16,7 +14,7 @@ def keep_tuned(review: Review) -> None:
     if not swept or not review.crowded.any():
         return
     tried = np.flatnonzero(review.crowded)
-    values = {name: _peak(review, name)[tried] for name in swept}
+    values = {name: peak_of(review, name)[tried] for name in swept}
     stated = np.logical_or.reduce([np.isfinite(setting) for setting in values.values()])
     usable = review.kept[tried] & stated
     cells = grouping.labels(review.keys(review.cells, *review.mixed, at=tried))
@@ -62,7 +60,7 @@ def name_seeds(review: Review) -> None:
     review.sheet = review.sheet.report("seeds", message, finals[repeated])
 
 
-def _peak(review: Review, name: str) -> np.ndarray:
+def peak_of(review: Review, name: str) -> np.ndarray:
     """A log gives a setting step by step."""
     values = review.numbers(name)
     if not review.logged.any():

@@ -1,8 +1,4 @@
-"""How the example trainer's settings were chosen, and whether its best rate holds across widths. It needs a GPU.
-
-python benchmarks/example_tuning.py settings    each setting moved in turn, the best kept before the next
-python benchmarks/example_tuning.py transfer    the loss by rate: across widths, with and without muP, and lengths
-"""
+"""How the example trainer's settings were chosen: each is moved in turn, and the best kept. It needs a GPU."""
 
 import os
 import sys
@@ -21,16 +17,15 @@ import transformer
 os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "32"
 AT_ONCE = 30
 CHOICES = {
-    "LR": [0.004, 0.008, 0.016, 0.032, 0.064],
+    "LR": [0.0025, 0.005, 0.01, 0.02, 0.04],
     "BATCH_SIZE": [256, 512, 1024, 2048],
     "WARMUP_SHARE": [0.02, 0.05, 0.1, 0.2, 0.4],
     "EMBEDDING_RATE": [1.0, 2.0, 4.0, 8.0, 16.0],
     "READOUT_MULTIPLIER": [1.0, 2.0, 4.0, 8.0, 16.0],
-    "ATTENTION_MULTIPLIER": [0.2, 0.4, 0.75, 1.5, 3.0],
-    "BETAS": [(0.9, 0.95), (0.9, 0.99), (0.8, 0.999), (0.8, 0.99), (0.6, 0.99)],
+    "ATTENTION_MULTIPLIER": [0.75, 1.5, 3.0, 6.0],
+    "BETAS": [(0.9, 0.95), (0.9, 0.99), (0.9, 0.999), (0.95, 0.99), (0.8, 0.99)],
 }
 ANCHORS = [(16, 5e5), (32, 1e6), (64, 3e6)]
-RATES = train.LR * 2.0 ** np.arange(-3, 4)
 TEXT, HELD_OUT = (corpus.windows(transformer.CONTEXT, held_out=held_out) for held_out in (False, True))
 
 
@@ -46,9 +41,9 @@ class Trial:
             self.steps = round(tokens / train.BATCH_SIZE)
             self.batches = train.shuffled(TEXT, rows * self.steps, seed).cuda().unflatten(0, (-1, rows))
             groups = self.model.parameter_groups(train.LR)
-            peaks = [group["lr"] if settings.get("muP", True) else train.LR for group in groups[1:]]
+            peaks = [group["lr"] for group in groups]
             shares = [train.rate_share(step, self.steps) for step in range(self.steps)]
-            self.schedule = torch.tensor(np.outer(shares, [groups[0]["lr"], *peaks]), dtype=torch.float32).cuda()
+            self.schedule = torch.tensor(np.outer(shares, peaks), dtype=torch.float32).cuda()
             self.rates, self.done = self.schedule[0].clone(), torch.zeros(1, dtype=torch.long).cuda()
             groups = [{**group, "lr": rate} for group, rate in zip(groups, self.rates, strict=True)]
             self.optimiser = torch.optim.Adam(groups, betas=train.BETAS, fused=True, capturable=True)
@@ -95,7 +90,7 @@ def table(title, columns, rows):
     return found
 
 
-def settings():
+def main():
     chosen = {}
     for name in [*CHOICES, "LR"]:
         found = table(name, {value: {**chosen, name: value} for value in CHOICES[name]}, ANCHORS)
@@ -103,14 +98,5 @@ def settings():
     print(chosen)
 
 
-def transfer():
-    widths = [(width, 1e6) for width in (16, 32, 64, 128, 256, 512)]
-    columns = {f"{rate:.3g}": {"LR": float(rate)} for rate in RATES}
-    table("muP", columns, widths)
-    table("unscaled hidden rate", {name: {**each, "muP": False} for name, each in columns.items()}, widths)
-    table("muP, by length", columns, [(32, tokens) for tokens in (1.25e5, 5e5, 2e6, 8e6)])
-
-
 if __name__ == "__main__":
-    for job in sys.argv[1:] or ["settings", "transfer"]:
-        {"settings": settings, "transfer": transfer}[job]()
+    main()

@@ -7,7 +7,6 @@ Nothing was tuned on these tables. A usual one has 30 to 300 rows.
 
 import http.client
 import json
-import os
 import re
 import signal
 import subprocess
@@ -27,6 +26,11 @@ from scaleplan.api.commands import command_line
 
 SIZES = (30, 300, 3_000, 30_000)
 SCALEPLAN = [sys.executable, "-m", "scaleplan"]
+TIMER = """import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)
+sys.exit(bool(status))"""
 
 
 @scaleplan.law(E=(0, 20), A=(0, np.inf), B=(0, np.inf), alpha=(0, 2), beta=(0, 2))
@@ -138,10 +142,10 @@ def process(name, keywords, path):
         if name == "design"
         else command_line(name, [path], keywords)
     )
-    started, child = time.perf_counter(), subprocess.Popen([*SCALEPLAN, *line.split()[1:]], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    return f"{time.perf_counter() - started:.2f} {usage.ru_maxrss / 1000:4.0f}M"
+    # A child counts its parent's memory, so a small process of its own starts it.
+    timer = [sys.executable, "-S", "-c", TIMER, *SCALEPLAN, *line.split()[1:]]
+    seconds, kilobytes = map(float, subprocess.run(timer, check=True, capture_output=True).stderr.split()[-2:])
+    return f"{seconds:.2f} {kilobytes / 1000:4.0f}M"
 
 
 def commands():

@@ -102,7 +102,8 @@ def test_a_preset_has_no_interval_to_hold(factor, recalibrate):
 
 @pytest.mark.parametrize(("convert", "unit"), [(math.exp, "a perplexity"), (lambda x: x / math.log(2), "in bits")])
 def test_a_loss_in_another_unit_is_named(plan, convert, unit):
-    assert unit in message(scaleplan.verify(plan, loss=convert(plan.loss.value)), "loss-missed")
+    with pytest.raises(InputError, match=f"{unit}.*--loss {plan.loss.value:.4g}"):
+        scaleplan.verify(plan, loss=convert(plan.loss.value))
 
 
 def test_costs_are_forecast_for_the_run_as_trained(plan):
@@ -273,3 +274,32 @@ def test_the_chart_puts_the_run_against_the_old_forecast(plan, factor):
     assert (run["flops"][0], run["loss"][0]) == pytest.approx((1e22, result.loss.measured))
     assert np.interp(np.log(1e22), np.log(band["flops"]), band["high"]) == pytest.approx(plan.loss.high, rel=1e-3)
     assert all(draw().spec() for draw in catalogue(result).values())
+
+
+def test_runs_that_differ_in_any_input_are_not_averaged_as_seeds(plan):
+    params, tokens = plan.params.value, plan.tokens.value
+    repeated = {"params": params, "tokens": tokens, "unique_tokens": [tokens, 4e9], "loss": [plan.loss.value, 2.6]}
+    by_flops = {"flops": [1e21, 1e22], "loss": [2.6, plan.loss.value]}
+    for table in (repeated, by_flops):
+        result = scaleplan.verify(plan, table)
+        assert result.loss.measured == plan.loss.value and not result.recalibrate
+
+
+def test_typed_flops_give_the_tokens(plan):
+    result = scaleplan.verify(plan, loss=hoffmann(5e9, 1e11), params=5e9, flops=3e21)
+    assert result.tokens.trained == pytest.approx(1e11) and not result.recalibrate
+
+
+def test_wall_clock_hours_are_told_from_accelerator_hours(plan):
+    result = scaleplan.verify(plan, loss=plan.loss.value, hours=plan.costs["hours"] / 256)
+    assert "give --days" in result.findings[-1].message
+
+
+def test_a_typed_error_rate_is_read_as_its_column_is_and_a_missed_task_heads_the_result():
+    table = scaleplan.read_runs("example:tasks").table
+    plan = scaleplan.plan(
+        table.with_columns(err_quiz=1 - pl.col("acc_quiz")), compute=1e22, tasks="err_quiz", draws=200
+    )
+    expected = plan.accuracy["err_quiz"].value
+    assert scaleplan.verify(plan, loss=plan.loss.value, accuracy={"err_quiz": 1 - expected}).accuracy["err_quiz"].inside
+    assert "err_quiz missed" in str(scaleplan.verify(plan, loss=plan.loss.value, accuracy={"err_quiz": 0.9}))

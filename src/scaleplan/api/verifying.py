@@ -61,13 +61,20 @@ def verify(
     inputs = _amounts({**sizes, "experts": experts, "unique_tokens": unique_tokens})
     costs = _amounts({"flops": flops, "hours": hours, "days": days, "money": money})
     costs = {name.replace("flops", "compute"): value for name, value in costs.items()}
-    scores = accuracies(accuracy, "accuracy") if accuracy else {}
+    scores = _scores(accuracy) if accuracy else {}
     typed = Outcome(losses=_losses(planned, loss), inputs=inputs, costs=costs, accuracy=scores)
     if run is None and reading:
         raise InputError(f"Only a table of runs can use {', '.join(reading)}. Give the run's table too.")
     outcome = typed if run is None else _read(planned, run, reading, inputs).overruled_by(typed)
     _refuse_impossible(outcome.inputs)
     return verify_outcome(planned, outcome)
+
+
+def _scores(given: Mapping[str, Quantity] | str) -> dict[str, float]:
+    """An error rate is turned round, as its column is."""
+    from scaleplan.forecasts.tasks.columns import is_error_rate
+
+    return {name: 1 - share if is_error_rate(name) else share for name, share in accuracies(given, "accuracy").items()}
 
 
 def _amounts(given: Mapping[str, Quantity | None]) -> dict[str, float]:

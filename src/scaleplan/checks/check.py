@@ -99,7 +99,7 @@ def _from_backtests(own: Sequence[Backtest]) -> list[Finding]:
     message = (
         f"From runs {worst.distance:.0f}x smaller, the largest were forecast {worst.error:.1%} too "
         f"{'high' if worst.bias > 0 else 'low'}, and {worst.coverage:.0%} lay inside the interval. Expect as much "
-        "beyond them, and check that the largest runs were trained and scored like the rest."
+        "that far beyond them, and check that the largest runs were trained and scored like the rest."
     )
     failed = any(test.error > _USELESS_ERROR for test in missed) and own[0] in missed
     return [Finding("backtest-failed" if failed else "backtest-missed", message, worst.rows)]

@@ -14,7 +14,7 @@ from scaleplan.laws.law import Law
 
 def add_source(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "source", nargs="*", metavar="SOURCE", help="a table of runs, a saved fit, preset:NAME or example:simulated"
+        "source", nargs="*", metavar="SOURCE", help="a table of runs, a saved fit, preset:NAME or example:NAME"
     )
     parser.add_argument("--coefficients", metavar="NAME=VALUE,...", help="a law's coefficients, in place of SOURCE")
 
@@ -47,7 +47,7 @@ def fitting_keywords(arguments: Namespace) -> dict[str, Any]:
     plain = ("method", "prior", "draws", "seed", "level", "param_count", "flops_per_param_token", "leave_out")
     keywords = {
         **{name: getattr(arguments, name) for name in plain},
-        "law": arguments.law and _law(arguments.law),
+        "law": arguments.law and law_named(arguments.law),
         "pin": assignments(arguments.pin, "--pin"),
         "coefficients": assignments(
             [typed] if (typed := vars(arguments).get("coefficients")) else [], "--coefficients"
@@ -76,7 +76,7 @@ def row_numbers(written: str) -> list[int]:
         raise ArgumentTypeError(f"{written!r} is no list of row numbers, such as 4,17") from None
 
 
-def _law(written: str) -> Law | str:
+def law_named(written: str) -> Law | str:
     path, _, name = written.rpartition(":")
     if not path:
         if written.endswith(".py"):

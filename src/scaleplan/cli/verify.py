@@ -10,7 +10,7 @@ In place of typed figures, give the run's table, ledger or logs after the plan.
 from argparse import ArgumentParser, Namespace
 
 from scaleplan.api.verifying import verify
-from scaleplan.cli.fitting import _law
+from scaleplan.cli.fitting import law_named
 from scaleplan.cli.output import add_json_option, add_plot_options, show
 from scaleplan.cli.reading import add_reading_options, reading_keywords
 from scaleplan.laws.law import Law
@@ -18,11 +18,11 @@ from scaleplan.laws.law import Law
 _FIGURES = {
     "loss": ("LOSS", "measured as in the small runs; for a plan of several, NAME=LOSS,..."),
     "params": ("N", "as really built (default: as planned)"),
-    "tokens": ("D", "as really trained (default: as planned)"),
+    "tokens": ("TOKENS", "as really trained (default: as planned)"),
     "active_params": ("N", "of a mixture of experts"),
-    "experts": ("X", "default: as planned"),
-    "unique_tokens": ("U", "default: as planned"),
-    "flops": ("C", "the training compute"),
+    "experts": ("N", "default: as planned"),
+    "unique_tokens": ("TOKENS", "default: as planned"),
+    "flops": ("FLOPS", "the training compute"),
     "hours": ("HOURS", "accelerator-hours"),
     "money": ("MONEY", "what the training cost"),
     "days": ("DAYS", "how long it took"),
@@ -39,13 +39,14 @@ def add_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("what was measured, in place of RUN or over what it says")
     for name, (metavar, meaning) in _FIGURES.items():
         group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=meaning)
+    group.add_argument("--compute", dest="flops", metavar="FLOPS", help="the same as --flops")
     group.add_argument("--accuracy", action="append", metavar="TASK=SHARE,...", help="such as acc_mmlu=0.6")
     add_reading_options(parser)
 
 
 def run(arguments: Namespace) -> None:
     plan, *runs = arguments.source
-    law = arguments.law and _law(arguments.law)
+    law = arguments.law and law_named(arguments.law)
     result = verify(
         plan,
         runs or None,

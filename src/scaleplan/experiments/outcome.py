@@ -49,6 +49,7 @@ def distances(plan: Plan, runs: "Runs") -> Floats:
     """How far each row lies from the planned run. A run that the plan was fitted to is no test of it: infinitely."""
     size = "active_params" if "active_params" in runs else "params"
     planned = {size: getattr(plan, size).value, "tokens": plan.tokens.value}
+    planned = planned if planned.keys() & runs.origins.keys() else {"flops": plan.costs["compute"]}
     apart, fitted = np.zeros(len(runs)), np.zeros(len(runs), dtype=bool)
     for name in planned.keys() & runs.origins.keys():
         apart += np.square(np.log(runs.numbers(name) / planned[name]))
@@ -74,8 +75,9 @@ def outcome_in(plan: Plan, runs: "Runs", losses: Mapping[str, str]) -> Outcome:
         reason = f"{runs.source} has no finished run but those that the plan was fitted to, which cannot test it."
         raise InputError(" ".join([reason, *(left_out or ["Give the table or ledger of the planned run."])]))
     chosen = np.isfinite(apart)
-    for name in {"params", "tokens"} & runs.origins.keys():
-        chosen &= np.isclose(runs.numbers(name), runs.numbers(name)[apart.argmin()], rtol=_SAME_RUN)
+    for name in filter(runs.__contains__, (*SIZES, *(plan.question.at or ()), *["flops"] * ("tokens" not in runs))):
+        values = runs.numbers(name)
+        chosen &= np.isclose(values, values[apart.argmin()], rtol=_SAME_RUN, equal_nan=True)
     run = runs.take(chosen)
     inputs = _means(run, {name: name for name in (*SIZES, *(plan.question.at or ()))})
     if "active_params" not in inputs and "params" in inputs and _sizes_are_active(plan):
@@ -123,7 +125,7 @@ def _accuracy(plan: Plan, runs: "Runs", chosen: Bools) -> dict[str, float]:
 
 def _costs(plan: Plan, run: "Runs") -> dict[str, float]:
     """Of those that the plan forecasts. A ledger has the wall time, which the plan's devices turn into hours."""
-    costs = _means(run, {"compute": "flops"}) if run.logs_flops else {}
+    costs = _means(run, {"compute": "flops"}) if run.logs_flops or "tokens" not in run else {}
     clock = _means(run, {"seconds": "wall_seconds", "devices": "devices", "nodes": "nodes"})
     if run.origins.get("devices") == "gpus" and "devices" in clock:
         clock["devices"] *= clock.get("nodes", 1)  # a sweep counts them on each node

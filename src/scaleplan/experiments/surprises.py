@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from scaleplan.errors import InputError
 from scaleplan.experiments.outcome import Outcome
+from scaleplan.experiments.tallies import Scored
 from scaleplan.experiments.updating import agrees
 from scaleplan.finding import Finding
 from scaleplan.quantities import format_quantity, format_times
@@ -17,6 +19,7 @@ AS_PLANNED = 1.1
 RARE = 0.005
 """A loss this far into either tail is no bad luck."""
 _ANOTHER_RUN = 3.0
+_PAST_PEAK = 2.0  # in FP8, a run can reach twice the usual peak
 _OVER_BUDGET = 1.01
 _BUDGETS = {"compute": "compute", "hours": "hours", "money": "money", "days": "max_days"}
 
@@ -28,6 +31,19 @@ def findings(result: "Verification", outcome: Outcome) -> list[Finding]:
 
 def differs(ratio: float | None, factor: float = AS_PLANNED) -> bool:
     return ratio is not None and not 1 / factor <= ratio <= factor
+
+
+def refuse_another_unit(loss: Scored) -> None:
+    """Recalibrating to it would spoil the law."""
+    assert loss.forecast is not None
+    measured, forecast = loss.measured, loss.forecast.value
+    units = {"a perplexity": math.log(measured), "in bits": measured * math.log(2), "in nats": measured / math.log(2)}
+    for unit, converted in units.items():
+        if abs(converted / forecast - 1) < 0.05 and differs(measured / forecast, 1.25):
+            raise InputError(
+                f"A loss of {measured:.4g} is far from the forecast of {forecast:.3g}, but would fit if it were "
+                f"{unit}, unlike the fitted runs. If so, give --loss {converted:.4g}. If not, the run has failed."
+            )
 
 
 def _of_size(result: "Verification", outcome: Outcome) -> Iterator[Finding]:
@@ -60,11 +76,7 @@ def _of_loss(result: "Verification") -> Iterator[Finding]:
         return
     side = "above" if measured > forecast.value else "below"
     miss = f"The loss lies {abs(measured / forecast.value - 1):.1%} {side} the forecast."
-    units = {"a perplexity": math.log(measured), "in bits": measured * math.log(2), "in nats": measured / math.log(2)}
-    unit = next((unit for unit, loss in units.items() if abs(loss / forecast.value - 1) < 0.05), None)
-    if unit and differs(measured / forecast.value, 1.25):
-        advice = f"It would fit if it were {unit}, unlike the fitted runs. If so, convert it and verify again."
-    elif share is not None and RARE < share < 1 - RARE:
+    if share is not None and RARE < share < 1 - RARE:
         advice = f"That is a near miss, as {100 * (1 - result.level):.3g}% of sound forecasts are."
     else:
         advice = "Before you blame the law, check that data, tokenizer and evaluation were those of the small runs"
@@ -100,6 +112,8 @@ def _remedy(result: "Verification", name: str, slowness: float) -> str:
         return "Give --hours too, to tell the price from the speed."
     if name == "days" and "hours" in costs:
         return f"On average {format_quantity(costs['hours'].measured / 24 / measured)} accelerators were at work."
+    if not setup.training_throughput and setup.utilisation > _PAST_PEAK * slowness:
+        return "No accelerator is that fast. Hours count every accelerator; for wall-clock time give --days."
     if not setup.training_throughput and result.experts == 1 and setup.utilisation <= slowness:
         return f"Plan with --utilisation {setup.utilisation / slowness:.2g}."
     hours = measured if name == "hours" else measured * 24 * (setup.devices or 1)

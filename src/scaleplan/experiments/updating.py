@@ -34,7 +34,7 @@ def updated(fit: Fit, points: Points, loss: float, source: str) -> Fit:
     # A saved recalibration has lost its prior, and its own runs may be too few to stand alone.
     if old and (fit.prior or not fit.changes):
         same = replace(recipe, method=fit.method if fit.method in MISFITS else "bayes", prior=fit.prior)
-        together = _refitted(fit, _joined(old, new), same, source=f"{fit.source} and {source}")
+        together = _refitted(fit, old.joined(new), same, source=f"{fit.source} and {source}")
         if agrees(together.predict(**{name: float(values[0]) for name, values in points.items()}), loss):
             return replace(together, findings=(*together.findings, *doubts_of_runs(together)))
     moved = _refitted(fit, new, replace(recipe, prior=fit), source=source, method="bayes", prior=fit)
@@ -45,9 +45,3 @@ def _refitted(fit: Fit, sample: Sample, recipe: Recipe, **changes: object) -> Fi
     fresh = fit.refitted(fit_sample(sample, fit.law, recipe), sample, seed=recipe.seed, **changes)
     stale = _OF_THE_OLD_FITTING | {found.code for found in doubts_of_runs(fit)} | {"preset"}
     return replace(fresh, findings=(*(found for found in fit.findings if found.code not in stale), *fresh.findings))
-
-
-def _joined(old: Sample, new: Sample) -> Sample:
-    points = {name: np.append(values, new.points[name]) for name, values in old.points.items()}
-    parts = (np.append(getattr(old, part), getattr(new, part)) for part in ("loss", "rows", "run_ids"))
-    return Sample(points, *parts)

@@ -75,14 +75,17 @@ def verify_outcome(plan: Plan, outcome: Outcome) -> Verification:
         example = ",".join(f"{name}=2.1" for name in plan.fits) if len(plan.fits) > 1 else "2.1"
         raise InputError(f"The run's {missing[0]} is not known. Give its table, ledger or logs, or --loss {example}.")
     experts = outcome.inputs.get("experts", plan.experts)
-    outlook = _as_trained(plan, outcome, experts)
-    region = Region(outlook.question, outlook.fit, experts)
+    region = Region(plan.question, plan.fit, experts)
     params, size = _sizes(plan, outcome.inputs, region.family.expansion)
-    tokens = outcome.inputs.get("tokens", plan.tokens.value)
+    if "tokens" not in outcome.inputs and "compute" in outcome.costs:  # as in a table, any two give the third
+        per_token = float(region.cost("compute", np.array(size), np.array(1.0)))
+        outcome = replace(outcome, inputs={**outcome.inputs, "tokens": outcome.costs["compute"] / per_token})
+    outlook, tokens = _as_trained(plan, outcome, experts), outcome.inputs.get("tokens", plan.tokens.value)
     run = np.array(size), np.array(tokens), experts
 
     measured = sum(weight * outcome.losses[name] for name, weight in outlook.weights.items())
     loss = scored(outlook.predict(*run), measured)
+    surprises.refuse_another_unit(loss)
     each = {
         name: scored(forecaster.predict(size, tokens, experts), outcome.losses[name])
         for name, forecaster in outlook.forecasters.items()

@@ -42,7 +42,7 @@ def basis(fit: Fit) -> list[tuple[str, str]]:
     if fit.sample is None:
         pairs = [("Basis", f"The {fit.law.name} law, from {fit.source}.")]
     else:
-        runs = f"{fit.sample.run_count:,} runs"
+        runs = f"{fit.sample.run_count:,} run{'s' * (fit.sample.run_count != 1)}"
         counted = runs if fit.sample.run_count == fit.runs_used else f"{fit.runs_used:,} rows from {runs}"
         how = (
             "recalibrated from an earlier fit"

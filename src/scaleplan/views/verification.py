@@ -1,6 +1,5 @@
 """A plan beside what was measured."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from scaleplan.experiments.tallies import Scored
@@ -11,9 +10,10 @@ from scaleplan.quantities import format_quantity, format_times
 from scaleplan.views.bill import LABELS
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import chance, figures, interval_heading, reach
+from scaleplan.views.tasks import forecast_cells
 
 if TYPE_CHECKING:
-    from scaleplan.views.charts.drawing import Chart
+    from scaleplan.views.charts.drawing import Drawable
 
 _VERDICTS = {True: "inside", False: "OUTSIDE", None: ""}
 
@@ -39,7 +39,7 @@ def describe(result: Verification) -> Page:
     )
 
 
-def charts(result: Verification) -> dict[str, Callable[[], "Chart"]]:
+def charts(result: Verification) -> "Drawable":
     from scaleplan.views.charts.of_verification import verification
 
     return {"verification": lambda: verification(result)}
@@ -51,17 +51,20 @@ def _title(result: Verification) -> str:
         near = f"{'more than' if result.recalibrate else 'within'} {TOLERANCE:.0%}"
         return f"The forecast has no interval: {loss} {near} {'off' if result.recalibrate else 'of'} it"
     if result.loss.inside:
+        if missed := [name for name, score in result.accuracy.items() if score.inside is False]:
+            return f"The forecast of the loss held, but that of {', '.join(missed)} missed"
         return f"The forecast held: {loss} inside its {interval_heading(result.level)}"
     side = "above" if (result.loss.error or 0) > 0 else "below"
     return f"The forecast missed: {loss} {side} its {interval_heading(result.level)}"
 
 
 def _score(score: Scored, *, relative: bool) -> tuple[str, ...]:
-    measured = format_quantity(score.measured, 4 if relative else 3, zeros=True)
+    """A loss is judged by its `relative` error, and an accuracy in points."""
+    measured = format_quantity(score.measured, 4, zeros=True) if relative else f"{score.measured:.1%}"
     if score.forecast is None or score.error is None:
         return measured, "none", "", "", ""
     error = f"{score.error / score.forecast.value:+.1%}" if relative else f"{100 * score.error:+.1f} points"
-    return measured, *figures(score.forecast), error, _VERDICTS[score.inside]
+    return measured, *(figures if relative else forecast_cells)(score.forecast), error, _VERDICTS[score.inside]
 
 
 def _spending(result: Verification) -> Table:

@@ -35,7 +35,10 @@ class Chart:
         """The inverse of `coefficients`."""
         if self.traits is None:
             return self.plain.encode(coefficients)
-        named = self.traits.from_coefficients(dict(zip(self.law.names, coefficients.T, strict=True)), self.reference)
+        with np.errstate(all="ignore"):
+            named = self.traits.from_coefficients(
+                dict(zip(self.law.names, coefficients.T, strict=True)), self.reference
+            )
         return np.column_stack([named[name] for name in self.traits.names])
 
     def prepare(self, points: Points) -> Floats:

@@ -128,7 +128,8 @@ def _changes(
             found["gain_from_size_over_data"] = np.exp(traits["balance"])
         return found
 
-    old, new, spread = figures(before), figures(centre), None if drawn is None else figures(drawn)
+    with np.errstate(all="ignore"):
+        old, new, spread = figures(before), figures(centre), None if drawn is None else figures(drawn)
     return {
         name: summarise(float(new[name][0] / was[0]), spread[name] / was if spread else None, level)
         for name, was in old.items()

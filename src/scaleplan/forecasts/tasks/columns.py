@@ -78,6 +78,11 @@ def passed_over(runs: Runs) -> list[Finding]:
     return [Finding("too-few-scores", message, severity="note")]
 
 
+def is_error_rate(column: str) -> bool:
+    words = set(headers.words(column))
+    return bool(words & _ERROR) and not words & _ACCURACY
+
+
 def read_accuracies(runs: Runs, columns: Sequence[str]) -> dict[str, tuple[Floats, list[Finding]]]:
     """Each as shares from 0 to 1 with NaN for blanks, and what was assumed of it."""
     numeric = [runs.table[column] for column in accuracy_columns(runs) if runs.table[column].dtype.is_numeric()]
@@ -106,8 +111,7 @@ def _read(runs: Runs, column: str, others_in_percent: bool) -> tuple[Floats, lis
             "too. If it holds shares, multiply it by 100."
         )
         findings.append(Finding("unit-in-doubt", message))
-    words = set(headers.words(column))
-    if words & _ERROR and not words & _ACCURACY:
+    if is_error_rate(column):
         values = 1 - values
         findings.append(Finding("error-rate", f"{column} is an error rate. Its accuracy is forecast.", (), "note"))
     if len(blank := tuple(runs.rows[np.isnan(values)].tolist())):

@@ -22,10 +22,16 @@ def read_design(source: Any, options: Options) -> list[Sheet]:
     return [_design(sheet, options) for sheet in load(source, options)]
 
 
-def _design(written: Sheet, options: Options) -> Sheet:
-    written = written.take(~np.all([cells.blank(column).to_numpy() for column in written.table], axis=0))
-    if not len(written):
+def without_blank_rows(written: Sheet) -> Sheet:
+    """The audit knows a blank row by its missing loss, which no row has here."""
+    filled = written.take(~np.all([cells.blank(column).to_numpy() for column in written.table], axis=0))
+    if not len(filled):
         raise InputError(f"{written.places} has no rows. It needs a header and one row for each run.")
+    return filled
+
+
+def _design(written: Sheet, options: Options) -> Sheet:
+    written = without_blank_rows(written)
     losses = [name for name in written.table.columns if headers.squash(name) == "loss"]
     blank = written.with_columns(pl.lit(None, pl.Float64).alias("loss"))
     sheet = standardise(blank, options.updated({"column": {"loss": "loss"}}))

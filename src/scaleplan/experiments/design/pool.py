@@ -16,6 +16,7 @@ from scaleplan.finding import Finding
 from scaleplan.fitting.further import working_size
 from scaleplan.runs import headers
 from scaleplan.runs.audit import audit
+from scaleplan.runs.designs import without_blank_rows
 from scaleplan.runs.options import Options
 from scaleplan.runs.reading import standardised
 from scaleplan.runs.sheet import Sheet
@@ -35,7 +36,7 @@ def read_pool(source: Any, reading: Mapping[str, Any], *, shared: bool) -> Runs:
         sheets = load(source, options)
     if sum(map(len, sheets)) > MOST_CANDIDATES:
         raise InputError(f"{sheets[0].places} has over {MOST_CANDIDATES:,} candidates, which is the limit. Thin it.")
-    sheets = tuple(_blinded(sheet, options) for sheet in sheets)
+    sheets = tuple(_blinded(without_blank_rows(sheet), options) for sheet in sheets)
 
     def applies(header: str) -> bool:
         return not shared or (not _is_outcome(header) and sheets[0].find(header) is not None)

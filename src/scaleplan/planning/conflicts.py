@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -57,53 +58,57 @@ def _no_room(optimiser: Optimiser) -> InputError:
     return InputError(f"No model is small enough for {_listed(question, names)}. {remedy}")
 
 
+def _with_no_limits(optimisers: list[Optimiser], **target: Any) -> float:
+    """The best that any budget could reach."""
+    kept = {name: getattr(optimisers[0].question, name) for name in ("probability", "experts", "losses", "at", "laws")}
+    endless = Question(**kept, **target)
+    unlimited = Outlook(optimisers[0].outlook.fits, endless)
+    return min(_best_loss(Optimiser(unlimited, each.experts, endless))[0] for each in optimisers)
+
+
+def _within_the_limits(optimisers: list[Optimiser]) -> tuple[float, list[str], list[str]]:
+    """The best that can be reached, the options that bind there, and values of them that would be enough."""
+    reached, best = min(map(_best_loss, optimisers), key=lambda pair: pair[0])
+    binding = [limit for limit in limits_at(best) if limit.binds]
+    names = [limit.name for limit in binding] + ["params"] * bool(optimisers[0].question.params)
+    return reached, names, [offer for limit in binding if (offer := _enough(best, limit))]
+
+
 def _out_of_reach(optimisers: list[Optimiser]) -> InputError:
-    question, outlook = optimisers[0].question, optimisers[0].outlook
+    question = optimisers[0].question
     assert question.target_loss
     goal = f"{question.target_loss:g}" + (f" with probability {question.probability:g}" if question.probability else "")
-    endless = Question(
-        probability=question.probability, experts=question.experts, losses=question.losses, at=question.at
-    )
-    unlimited = Outlook(outlook.fits, endless)
-    floor = min(_best_loss(Optimiser(unlimited, each.experts, endless))[0] for each in optimisers)
+    floor = _with_no_limits(optimisers)
     if floor > question.target_loss:
         return InputError(
             f"No budget reaches a loss of {goal}: it lies below the floor of this fit, which is still "
             f"{floor:.5g} at {ENDLESS:g} FLOPs. Choose a higher target, or change the data or the recipe."
         )
-    loss, best = min(map(_best_loss, optimisers), key=lambda pair: pair[0])
-    binding = [limit for limit in limits_at(best) if limit.binds]
-    names = [limit.name for limit in binding] + ["params"] * bool(question.params)
-    remedies = [_offer("target_loss", loss * (1 + 1e-9)), *filter(None, (_enough(best, limit) for limit in binding))]
+    loss, names, offers = _within_the_limits(optimisers)
+    remedies = [_offer("target_loss", loss * (1 + 1e-9)), *offers]
     return InputError(
         f"target_loss {goal} cannot be reached with {_listed(question, names)}. Raise {', or '.join(remedies)}."
     )
 
 
 def _accuracy_out_of_reach(optimisers: list[Optimiser]) -> InputError:
-    question, outlook = optimisers[0].question, optimisers[0].outlook
+    question = optimisers[0].question
     targets = question.target_accuracy or {}
     surely = f" with probability {question.probability:g}" if question.probability else ""
-    kept = {name: getattr(question, name) for name in ("probability", "experts", "losses", "at", "laws")}
     for name, target in targets.items():
-        endless = Question(target_accuracy={name: target}, **kept)
-        unlimited = Outlook(outlook.fits, endless)
-        short = math.log(min(_best_loss(Optimiser(unlimited, each.experts, endless))[0] for each in optimisers))
-        if short > 0:
+        if (short := math.log(_with_no_limits(optimisers, target_accuracy={name: target}))) > 0:
             return InputError(
                 f"No budget takes {name} to {target:g}{surely}: as the loss nears its floor, the forecast levels off "
                 f"at {target - short:.3f}. Choose a lower target, add larger runs, or change the data or the recipe."
             )
-    judged, best = min(map(_best_loss, optimisers), key=lambda pair: pair[0])
-    binding = [limit for limit in limits_at(best) if limit.binds]
-    names = [limit.name for limit in binding] + ["params"] * bool(question.params)
+    judged, names, offers = _within_the_limits(optimisers)
     asked, lower = (
         ",".join(
             f"{name}={max(math.floor(1e4 * (target - short) + 1e-9), 0) / 1e4:g}" for name, target in targets.items()
         )
         for short in (0.0, math.log(judged) + 1e-9)
     )
-    raised = [f"raise {offer}" for limit in binding if (offer := _enough(best, limit))]
+    raised = [f"raise {offer}" for offer in offers]
     return InputError(
         f"target_accuracy {asked}{surely} cannot be reached with {_listed(question, names) or 'any one model'}. "
         f"{', or '.join([f'Lower it to {lower}', *raised])}."

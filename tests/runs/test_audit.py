@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from runs.tables import SIZES, assert_holds, count_runs, curve, found, ladder, law, refusal, warnings, write_csv
@@ -67,6 +67,7 @@ def test_a_poorly_tuned_run_is_left_to_the_fit():
 
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(st.floats(0, 3), st.floats(0.05, 1), st.floats(0.05, 1), st.integers(6, 60), st.integers(0, 1000))
+@example(floor=0.0, alpha=1.0, beta=1.0, count=6, seed=574)  # one run is a seventh the size of the next
 def test_no_smooth_law_is_taken_for_divergence(floor, alpha, beta, count, seed):
     rng = np.random.default_rng(seed)
     params, tokens = 10 ** rng.uniform(6, 9, count), 10 ** rng.uniform(8, 11, count)

@@ -9,6 +9,9 @@ from scaleplan.runs.audit.review import FURTHER_INPUTS, Review
 FAR_ABOVE = 1.5
 """Bad tuning costs a few percent of the loss, and divergence doubles it."""
 
+WIDEST_RUNG = 5.0
+"""A ladder's steps are no wider. Across a wider gap, a term that the other runs hardly show can come to rule."""
+
 FEWEST_RUNS = 6
 NEIGHBOURS = 5
 MOST_PEERS = 500
@@ -80,8 +83,15 @@ def _far_above_trend(axes: list[Floats], loss: Floats) -> Bools:
         # A bend in the law lifts the neighbours too and spreads them, and has more room the farther off they are.
         bend = 5 * np.ptp(nearby, axis=1) + (0.1 + 2 * np.abs(slopes.sum())) * np.sqrt(distance.min(axis=1))
         alone = excess_of(chunk) > nearby.max(axis=1) + np.maximum(gap, bend)
+        shortfall = np.where(peers == chunk[:, None], np.inf, offsets.max(axis=2).clip(0))
+        alone &= ~_starved(np.log(loss[chunk, None]) - level, shortfall)
         diverged[chunk] = (beaten | alone) & (excess_of(chunk) > bar)
     return diverged
+
+
+def _starved(rise: Floats, shortfall: Floats) -> Bools:
+    """Far short of every peer in size or data, and no higher than an exponent of one and 10% of noise would put it."""
+    return np.asarray(((shortfall > np.log(WIDEST_RUNG)) & (rise < shortfall + 0.1)).all(axis=1))
 
 
 def _trend(at: Floats, level: Floats) -> tuple[float, Floats]:

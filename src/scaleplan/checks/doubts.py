@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scaleplan.arrays import Points
+from scaleplan.arrays import Points, middle
 from scaleplan.checks.identification import on_bounds, on_one_diagonal, too_narrow
 from scaleplan.checks.optima import run_scales
 from scaleplan.finding import Finding, cite_rows
@@ -58,7 +58,7 @@ def too_far(reach: float) -> list[Finding]:
 def _misfit(fit: Fit, sample: Sample) -> list[Finding]:
     """Whether the fit misses the very runs that a forecast sets out from."""
     best = sample.take(sample.best_fifth).thinned(200)
-    miss = float(np.sort(np.abs(np.expm1(fit.centre.law_alone().residuals(best))))[len(best) // 2])
+    miss = middle(np.abs(np.expm1(fit.centre.law_alone().residuals(best))))
     if miss <= _POOR_FIT:
         return []
     remedy = "Free the pinned coefficients" if fit.law.pins else "Try another law, or look for runs that do not belong"

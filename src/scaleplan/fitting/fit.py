@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from scaleplan.arrays import Floats, Points
+from scaleplan.arrays import Floats, Points, middle
 from scaleplan.costs.flops import FlopsRule
 from scaleplan.errors import InputError
 from scaleplan.estimate import DEFAULT_LEVEL, Coefficient, Estimate, check_level, summarise
@@ -20,6 +20,9 @@ from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Posterior, Surfaces
 from scaleplan.laws.law import Law
 from scaleplan.result import Result
+
+Part = Literal["centre", "draws", "new_runs"]
+"""The point forecast, the draws, or the draws with one new run's noise."""
 
 _CELLS_AT_ONCE = 2_000_000  # draws x points
 
@@ -86,10 +89,7 @@ class Fit(Result):
             return None
         typical = {size: 1e9, "tokens": 2e10}
         if self.sample:
-            best = self.sample.best_fifth
-            typical = {
-                name: float(np.sort(values[best])[len(best) // 2]) for name, values in self.sample.points.items()
-            }
+            typical = {name: middle(values[self.sample.best_fifth]) for name, values in self.sample.points.items()}
             typical.pop("unique_tokens", None)
         estimate = self.estimate(lambda surfaces: _allocation_exponents(surfaces.law_alone(), typical, size))
         return estimate if np.isfinite(estimate.value) else None
@@ -135,6 +135,12 @@ class Fit(Result):
         if self.draws is None or self.noise is None:
             return self.centre.log_loss(points)
         return self.draws.log_loss(points) + self.noise[:, None]
+
+    def log_loss(self, part: Part, points: Points) -> Floats:
+        """(surface, point). A fit without draws has its point forecast for every part."""
+        if part == "new_runs":
+            return self.new_runs(points)
+        return (self.draws if part == "draws" and self.draws else self.centre).log_loss(points)
 
     def refitted(self, posterior: Posterior, sample: Sample, **changes: Any) -> "Fit":
         """A fit of `sample` that counts and labels things as this one does."""

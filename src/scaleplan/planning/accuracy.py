@@ -9,9 +9,9 @@ from scaleplan.arrays import Floats
 from scaleplan.errors import InputError
 from scaleplan.estimate import Estimate
 from scaleplan.finding import Finding
-from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.fit import Fit, Part
 from scaleplan.forecasts.tasks.law import LogLoss, mean_accuracy
-from scaleplan.planning.outlook import Forecaster, Part
+from scaleplan.planning.outlook import Forecaster
 from scaleplan.planning.question import Question
 
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from scaleplan.arrays import Floats
 from scaleplan.finding import Finding
+from scaleplan.fitting.fit import Part
 from scaleplan.laws.muennighoff import worth
 from scaleplan.laws.presets import PRESETS
 from scaleplan.quantities import format_quantity
 
 if TYPE_CHECKING:
-    from scaleplan.planning.outlook import Forecaster, Part
+    from scaleplan.planning.outlook import Forecaster
 
 _REPEATS, _ROUTING = PRESETS["muennighoff"].coefficients, PRESETS["ludziejewski"]
 _PARAMS_PER_TOKEN = (_REPEATS["A"] / _REPEATS["B"]) ** (1 / _REPEATS["alpha"])
@@ -21,7 +22,7 @@ _DOUBT = 0.5
 _SAFE_EPOCHS = 4
 
 
-def with_borrowed(forecaster: "Forecaster", part: "Part", size: Floats, tokens: Floats, experts: float) -> Floats:
+def with_borrowed(forecaster: "Forecaster", part: Part, size: Floats, tokens: Floats, experts: float) -> Floats:
     """(surface, point): the log loss with the borrowed effects. Each draw has its own strength of each."""
     borrowed, unique = forecaster.borrowed, forecaster.question.unique_tokens
     run = _after_repeats(size, tokens, unique) if unique and "repeats" in borrowed else (size, tokens)

@@ -12,9 +12,9 @@ import numpy as np
 
 from scaleplan.arrays import Bools, Floats, Points
 from scaleplan.errors import InputError
-from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.fit import Fit, Part
 from scaleplan.fitting.surfaces import Surfaces
-from scaleplan.planning.outlook import Forecaster, Outlook, Part
+from scaleplan.planning.outlook import Forecaster, Outlook
 from scaleplan.planning.question import Question
 from scaleplan.planning.region import Region
 from scaleplan.planning.search import Lowest, farthest, lowest, refined

@@ -1,18 +1,17 @@
 """The loss that a question is about: of one fit, or a weighted mean of several, at any size, tokens and experts."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from scaleplan.arrays import Floats, Points
 from scaleplan.errors import InputError
 from scaleplan.estimate import Estimate, summarise
-from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.fit import Fit, Part
 from scaleplan.fitting.points import resolve_points
 from scaleplan.planning.question import Question
 
-Part = Literal["centre", "draws", "new_runs"]
 _MOST_COUNTS = 12
 
 
@@ -46,10 +45,7 @@ class Forecaster:
 
     def own(self, part: Part, size: Floats, tokens: Floats, experts: float) -> Floats:
         """(surface, point): the log loss by the fit alone."""
-        fit, points = self.fit, self.points(size, tokens, experts)
-        if part == "new_runs":
-            return fit.new_runs(points)
-        return (fit.draws if part == "draws" and fit.draws else fit.centre).log_loss(points)
+        return self.fit.log_loss(part, self.points(size, tokens, experts))
 
     def log_loss(self, part: Part, size: Floats, tokens: Floats, experts: float) -> Floats:
         if not self.borrowed:

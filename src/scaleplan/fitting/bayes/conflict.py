@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from scaleplan.arrays import middle
 from scaleplan.estimate import summarise
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Surfaces
@@ -21,5 +22,5 @@ def contradicts(own_draws: Surfaces, recalibrated: Surfaces, sample: Sample) -> 
     if "unique_tokens" in probes:
         probes["unique_tokens"] = probes["tokens"]
     drawn, claimed = own_draws.log_loss(probes), recalibrated.log_loss(probes)[0]
-    allowed = summarise(np.sort(drawn, axis=0)[len(drawn) // 2], drawn, 0.9)
+    allowed = summarise(middle(drawn), drawn, 0.9)
     return bool(np.any((claimed < allowed.low) | (claimed > allowed.high)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,14 +11,13 @@ from numpy.typing import ArrayLike
 from scaleplan.arrays import Floats, Points
 from scaleplan.estimate import Estimate, summarise
 from scaleplan.finding import Finding
-from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.fit import Fit, Part
 from scaleplan.fitting.points import resolve_points
 from scaleplan.forecasts.tasks.constants import EXACT_MATCH_SHARE
 from scaleplan.forecasts.tasks.evidence import Evidence
 from scaleplan.forecasts.tasks.links import Curves, Link, Luck, luck_of, pick
 from scaleplan.forecasts.tasks.scoring import ExactMatch, exact_match
 
-Part = Literal["centre", "draws", "new_runs"]
 LogLoss = Callable[[Fit, Part], Floats]
 """What any fit forecasts at the points in question, as (surface, point)."""
 
@@ -93,7 +92,7 @@ class TaskLaw:
         return mean_accuracy([self], at_points(points), shape, level)
 
     def at(self, part: Part, points: Points) -> Floats:
-        """(surface, point): the point forecast, the draws, or the draws with one new run's noise."""
+        """(surface, point)."""
         return self.accuracy(part, at_points(points))
 
     def accuracy(self, part: Part, log_loss: LogLoss) -> Floats:
@@ -123,12 +122,7 @@ class TaskLaw:
 
 
 def at_points(points: Points) -> LogLoss:
-    def log_loss(fit: Fit, part: Part) -> Floats:
-        if part == "new_runs":
-            return fit.new_runs(points)
-        return (fit.draws if part == "draws" and fit.draws else fit.centre).log_loss(points)
-
-    return log_loss
+    return lambda fit, part: fit.log_loss(part, points)
 
 
 def mean_accuracy(

@@ -31,22 +31,37 @@ def hidden_profile(runs):
     return np.exp(budget), np.polyfit(log_size[near], (log_loss - slope * (log_compute - budget))[near], 2), slope
 
 
+def smaller_runs(runs, budget):
+    cuts = (runs[6 * runs[:, 0] * runs[:, 1] <= budget / cut] for cut in (20, 200))
+    return [seen for seen in cuts if len(seen) >= 10]
+
+
 def given_up(runs, choose):
     """The loss and the compute given up, in percent, by each size that `choose(seen, budget)` returns."""
     budget, profile, slope = hidden_profile(runs)
     least = np.polyval(profile, -profile[1] / 2 / profile[0])
     found = []
-    for cut in (20, 200):
-        seen = runs[6 * runs[:, 0] * runs[:, 1] <= budget / cut]
-        if len(seen) >= 10:
-            excess = np.polyval(profile, np.log(choose(seen, budget))) - least
-            found.append(100 * np.array([np.expm1(excess), -np.expm1(excess / slope)]))
+    for seen in smaller_runs(runs, budget):
+        excess = np.polyval(profile, np.log(choose(seen, budget))) - least
+        found.append(100 * np.array([np.expm1(excess), -np.expm1(excess / slope)]))
     return np.mean(found, axis=0)
 
 
 def by_each_rule(seen, budget):
     plans = (scaleplan.plan(columns(seen), compute=budget, draws=0, **recipe) for recipe in RECIPES.values())
     return [*(plan.params.value for plan in plans), np.sqrt(budget / 120)]
+
+
+def honesty(tables):
+    """The cuts, those whose interval holds the hidden best size, and those that warn of a handicap."""
+    counts = np.zeros(3, dtype=int)
+    for runs in tables.values():
+        budget, profile, _ = hidden_profile(runs)
+        for seen in smaller_runs(runs, budget):
+            plan = scaleplan.plan(columns(seen), compute=budget)
+            held = plan.params.low <= np.exp(-profile[1] / 2 / profile[0]) <= plan.params.high
+            counts += 1, held, any(finding.code == "short-runs-handicapped" for finding in plan.findings)
+    return counts.tolist()
 
 
 def report(title, tables):
@@ -57,6 +72,7 @@ def report(title, tables):
     loss, compute = np.mean(list(results.values()), axis=0)
     show("  mean: compute", *compute)
     show("  mean: loss", *loss)
+    show("  cuts, best size inside, warned", *honesty(tables))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import polars as pl
 import pytest
 from synthetic import codes, grid, hoffmann, write_csv
 
@@ -51,6 +52,14 @@ def test_runs_that_stall_are_not_trusted_and_the_plan_says_so():
     runs = grid(lambda n, d: np.maximum(hoffmann(n, d), 2.85))
     assert scaleplan.check(runs).verdict != "trust"
     assert "saturation" in codes(scaleplan.plan(runs, compute=1e23), "warning")
+
+
+@pytest.mark.parametrize("corpus", ["rw", "owt2"])
+@pytest.mark.parametrize(("recipe", "warned"), [("2_count_head_flops", True), ("5_tuned_no_decay", False)])
+def test_a_warm_up_that_is_too_long_for_the_runs_is_called_out(data, corpus, recipe, warned):
+    table = pl.read_csv(data / "porian_isoflops.csv").filter(dataset=corpus, recipe=recipe)
+    small = table.filter(6.0 * pl.col("params") * pl.col("tokens") < 1.3e17).select("params", "tokens", "loss")
+    assert ("short-runs-handicapped" in codes(scaleplan.plan(small, compute=2.5e19, draws=0), "warning")) == warned
 
 
 @pytest.mark.parametrize("method", ["bayes", "huber"])

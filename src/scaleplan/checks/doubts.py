@@ -4,7 +4,7 @@ import numpy as np
 
 from scaleplan.arrays import Points, middle
 from scaleplan.checks.identification import on_bounds, on_one_diagonal, too_narrow
-from scaleplan.checks.optima import run_scales
+from scaleplan.checks.optima import best_log_size, run_scales
 from scaleplan.finding import Finding, cite_rows
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.reach import beyond_runs
@@ -15,6 +15,8 @@ _TESTED_REACH = 10_000.0
 _FAR_BELOW = 30.0
 _POOR_FIT = 0.05
 _STALL_SHARE = 0.3
+_FEWEST_FLOPS = 1e9  # below this, sizes and tokens are in other units
+_STARVING_RATIO = 60.0  # tokens per parameter: three times the usual best
 
 
 def doubts_of_runs(fit: Fit) -> list[Finding]:
@@ -25,6 +27,7 @@ def doubts_of_runs(fit: Fit) -> list[Finding]:
         *on_one_diagonal(fit.sample),
         *too_narrow(fit.sample),
         *_stalled(fit, fit.sample),
+        *_handicapped(fit, fit.sample),
         *on_bounds(fit),
         *_misfit(fit, fit.sample),
     ]
@@ -63,6 +66,23 @@ def _misfit(fit: Fit, sample: Sample) -> list[Finding]:
         return []
     remedy = "Free the pinned coefficients" if fit.law.pins else "Try another law, or look for runs that do not belong"
     return [Finding("poor-fit", f"The {fit.law.name} law misses the best runs by about {miss:.0%}. {remedy}.")]
+
+
+def _handicapped(fit: Fit, sample: Sample) -> list[Finding]:
+    """A warm-up that is too long for short runs makes data look far more valuable than size, and the loss too steep."""
+    if fit.law.inputs != ("params", "tokens") or (fit.explanations or {}).get("unusual", 0) <= 0.5:
+        return []
+    if (compute := float(run_scales(fit, sample).max())) < _FEWEST_FLOPS:
+        return []
+    size = np.exp(best_log_size(fit, compute))
+    if (ratio := compute / fit.flops_rule.per_token(size) / size) <= _STARVING_RATIO:
+        return []
+    message = (
+        f"These runs do not scale as tuned language models do, and favour {format_quantity(ratio, 2)} tokens per "
+        "parameter. A warm-up or batch that is too large for short runs has this effect: the plan is then far too "
+        "small, and its loss too low. Scale both with the run, or add larger runs."
+    )
+    return [Finding("short-runs-handicapped", message)]
 
 
 def _stalled(fit: Fit, sample: Sample) -> list[Finding]:

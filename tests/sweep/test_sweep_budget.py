@@ -9,14 +9,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import scaleplan
+from scaleplan.api import sweeping
+from scaleplan.experiments.sweep import keeper
+from scaleplan.experiments.sweep.local import Local
 
-from .bench import FLOPS, PARAMS, attempts, design, finish, go, lines, start, sweep, until
+from .bench import FLOPS, PARAMS, attempts, design, finish, go, lines, save, start, sweep, until
 
 LAW = """awk -v n=$1 -v d=$2 -v s=$3 'BEGIN {
     loss = (1.7 + 400 / n ^ 0.34 + 410 / d ^ 0.28) * (1 + 0.004 * sin(7 * s));
     printf "{\\"tokens\\": %.0f, \\"loss\\": %.6f}\\n", d, loss }' >>$SCALEPLAN_RESULT; echo $1,$2,$3 >>starts"""
 OF_THE_LAW = ["sh", "-c", LAW, "sh", "{params}", "{tokens}", "{seed}"]
 ADAPTIVE = {"target": 1e23, "budget": 1e21, "count": 10}
+TWICE_THE_TOKENS = """echo $1 >>starts; [ $1 = slow ] && until [ -e go ]; do sleep 0.02; done
+    echo '{"tokens": 40000, "loss": 3}' >>$SCALEPLAN_RESULT"""
+OVERRUNS = ["sh", "-c", TWICE_THE_TOKENS, "sh", "{act}"]
 
 
 @settings(max_examples=12)
@@ -48,6 +54,63 @@ def test_a_trainer_that_builds_larger_models_raises_the_price_of_the_next():
     script = """echo '{"tokens": 20000, "loss": 3, "params": 2000}' >>$SCALEPLAN_RESULT"""
     result = sweep(design(*"abcde"), ["sh", "-c", script], budget=5 * FLOPS)
     assert (result.counts, result.spent) == ({"finished": 2, "unaffordable": 3}, 4 * FLOPS)
+
+
+def test_room_is_kept_for_a_run_under_way_to_overrun_as_the_last_did():
+    save(design("first", "slow", "third"))
+    process = start("--jobs", "2", "--budget", str(5 * FLOPS), trainer=OVERRUNS)
+    until(lambda: "first" in lines("starts") and "finished" in attempts("status"))
+    go()
+    assert finish(process)["spent"] == 4 * FLOPS
+    assert lines("starts") == ["first", "slow"]
+
+
+class Queue(Local):
+    """Like a busy cluster, it takes every job at once and then runs one between two looks."""
+
+    def __init__(self, folder):
+        super().__init__(folder, jobs=64)
+        self.requests = []
+
+    def submit(self, attempt, request, resources):
+        self.requests.append(request)
+
+    def ended(self, attempts):
+        if attempts:
+            keeper.keep(self.requests.pop(0), {}, [])
+        return super().ended(attempts[:1])
+
+
+def test_queued_runs_are_taken_back_once_an_overrun_shows_that_they_will_not_fit(monkeypatch):
+    monkeypatch.setattr(sweeping, "_backend", lambda name, folder, *_: Queue(folder))
+    result = sweep(design(*"abcde"), OVERRUNS, budget=5 * FLOPS)
+    assert (result.counts, result.spent) == ({"finished": 2, "unaffordable": 3}, 4 * FLOPS)
+
+
+def test_a_resumed_sweep_reads_what_its_trainers_have_spent_before_it_starts_another():
+    script = """echo $1 >>starts; until [ -e go ]; do sleep 0.02; done
+        echo '{"tokens": 70000, "loss": 3}' >>$SCALEPLAN_RESULT; touch reported; sleep 60"""
+    trainer = ["sh", "-c", script, "sh", "{act}"]
+    save(design("a", "b"))
+    process = start(trainer=trainer)
+    until(lambda: lines("starts") and attempts("status") == ["running"])
+    process.kill()
+    process.communicate()
+    go()
+    until(Path("reported").exists)
+    result = sweep("design.csv", trainer, budget=4 * FLOPS, jobs=2, stall="1s")
+    assert (lines("starts"), result.spent) == (["a"], 3.5 * FLOPS)
+
+
+def test_a_failed_run_is_charged_in_full_at_the_size_that_it_built():
+    script = """echo '{"tokens": 2000, "loss": 3, "params": 3000}' >>$SCALEPLAN_RESULT; exit 1"""
+    assert sweep(design("a"), ["sh", "-c", script], retries=0).spent == pytest.approx(3 * FLOPS)
+
+
+def test_an_overrun_that_nothing_foretold_is_charged_and_named_and_ends_the_launches():
+    result = sweep(design("a", "b"), OVERRUNS, budget=1.5 * FLOPS)
+    assert (lines("starts"), result.spent) == (["a"], 2 * FLOPS)
+    assert "overspent" in [finding.code for finding in result.findings]
 
 
 def test_a_run_that_is_going_to_break_the_budget_is_stopped_early():
@@ -109,3 +172,10 @@ def test_an_adaptive_sweep_whose_runs_all_diverge_stops():
     script = """echo '{"tokens": 1, "loss": NaN}' >>$SCALEPLAN_RESULT"""
     result = sweep(None, ["sh", "-c", script], **ADAPTIVE)
     assert (result.adaptive.stopped, result.counts) == ("failures", {"diverged": 10})
+
+
+def test_an_adaptive_sweep_whose_runs_all_end_early_buys_no_second_round():
+    script = """echo '{"tokens": 1, "loss": 3}' >>$SCALEPLAN_RESULT"""
+    with pytest.raises(scaleplan.InputError, match="no usable run"):
+        sweep(None, ["sh", "-c", script], **ADAPTIVE)
+    assert attempts("status") == ["finished"] * 10

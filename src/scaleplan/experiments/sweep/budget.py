@@ -28,10 +28,22 @@ class Budget:
         return self.charged > self.limit
 
     def price(self, row: Row) -> float:
-        """The planned FLOPs, raised as far as the nearest smaller and larger models overran theirs."""
-        at = bisect_left(self._sizes, size := row.settings["params"])
+        return row.flops * self._overrun(row.settings["params"])
+
+    def reserve(self, attempts: Iterable[Attempt]) -> float:
+        """What open attempts would add to their charges, if they overran as those that have ended since did."""
+        if not self._overruns:
+            return 0.0
+        return sum(
+            max(attempt.planned_flops * self._overrun(attempt.settings["params"]) - attempt.charged_flops, 0.0)
+            for attempt in attempts
+        )
+
+    def _overrun(self, size: float) -> float:
+        """How far models of this size overran their planned FLOPs, or else the nearest smaller and larger ones."""
+        at = bisect_left(self._sizes, size)
         nearest = [size] if size in self._overruns else self._sizes[max(at - 1, 0) : at + 1]
-        return row.flops * max((self._overruns[each] for each in nearest), default=1.0)
+        return max((self._overruns[each] for each in nearest), default=1.0)
 
     def allows(self, flops: float) -> bool:
         return self.charged + flops <= self.limit
@@ -51,6 +63,6 @@ class Budget:
 
 def projected(attempt: Attempt, report: dict[str, float]) -> float:
     """What the whole run will cost, going by a report on the way."""
-    if not report["tokens"]:
+    if not report.get("tokens"):
         return attempt.planned_flops
     return attempt.flops_at(report) * max(attempt.planned_tokens / report["tokens"], 1.0)

@@ -3,6 +3,7 @@
 import signal
 from typing import NamedTuple
 
+from scaleplan.experiments.sweep.budget import projected
 from scaleplan.experiments.sweep.traces import Reports, State
 from scaleplan.runs.ledger import Attempt, sizes_in
 
@@ -41,7 +42,9 @@ def conclude(attempt: Attempt, ending: Ending, reports: Reports) -> float:
     if attempt.status == "finished" or (attempt.status == "diverged" and state.exit_code == 0):
         return reported
     # It may have trained on after its last report.
-    return max(reported, attempt.planned_flops if attempt.status == "over-budget" else attempt.charged_flops)
+    if attempt.status == "over-budget":
+        return max(reported, attempt.planned_flops)
+    return max(reported, attempt.charged_flops, projected(attempt, attempt.result))
 
 
 def _number(value: float | None) -> float | None:

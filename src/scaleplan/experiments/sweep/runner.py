@@ -1,6 +1,7 @@
 """The loop of a sweep. Every attempt is in the ledger before it starts, so the loop can be killed at any line."""
 
 import json
+import math
 import os
 import time
 from collections import Counter, deque
@@ -90,7 +91,8 @@ class Runner:
         self._watches: dict[int, Watch] = {}
         adopted = [self._rows[each.run_id] for each in self._open.values() if each.run_id in self._rows]
         self.display.begin([*adopted, *self._waiting])
-        stirred = watched = time.monotonic()
+        # Adopted runs may have overrun unseen, so they are looked at before anything is admitted.
+        stirred, watched = time.monotonic(), -math.inf
         while True:
             for attempt, ending in list(self.backend.ended(list(self._open.values()))):
                 self._end(attempt, ending)
@@ -117,9 +119,10 @@ class Runner:
         if not (self._waiting and self._open):  # runs that ended may have cost less than was set aside
             self._waiting.extendleft(reversed(self._too_dear))
             self._too_dear.clear()
+        reserve = self._budget.reserve(self._open.values())
         while self._waiting and len(admitted) < room:
             row = self._waiting.popleft()
-            if self._budget.allows(price := self._budget.price(row)):
+            if self._budget.allows(reserve + (price := self._budget.price(row))):
                 admitted.append(self._attempt(row, price))
             else:
                 self._too_dear.append(row)
@@ -200,11 +203,12 @@ class Runner:
 
     def _keep_to_budget(self) -> None:
         """Where runs cost more than planned, take back those that have not started, and then stop the dearest."""
-        if not (self._budget.exceeded or self.gave_up):
-            return
-        for attempt in reversed(list(self._open.values())):
-            if (self._budget.exceeded or self.gave_up) and attempt.started is None and self.backend.withdraw(attempt):
+        for attempt in reversed([each for each in self._open.values() if each.started is None]):
+            if not self.gave_up and self._budget.allows(self._budget.reserve(self._open.values())):
+                break
+            if self.backend.withdraw(attempt):
                 self._end(attempt, None)
+        # The reserve is a guess, and no reason to throw away a run that has begun.
         for watch in sorted(self._watches.values(), key=lambda watch: -watch.overrun):
             attempt = watch.attempt
             if self._budget.exceeded and watch.overrun > (ROUNDING - 1) * watch.cost and not attempt.note:

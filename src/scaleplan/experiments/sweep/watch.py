@@ -31,7 +31,7 @@ class Watch:
     @property
     def cost(self) -> float:
         """What the whole run now looks like costing."""
-        return projected(self.attempt, self.report) if self.report else self.attempt.planned_flops
+        return projected(self.attempt, self.report)
 
     @property
     def overrun(self) -> float:

@@ -148,6 +148,13 @@ def test_the_interval_now_is_the_plans_and_more_compute_narrows_it():
     assert design.larger[-1].flops == pytest.approx(10 * design.budget, rel=0.2)
 
 
+def test_a_larger_budget_is_shown_with_the_interval_of_its_own_design():
+    small, *larger = (
+        scaleplan.design(runs="example:simulated", target=1e23, budget=times * 1e19, seed=1) for times in (1, 3, 10)
+    )
+    assert small.larger == tuple(design.after for design in larger)
+
+
 def test_from_nothing_only_widths_are_stated_and_noise_widens_them():
     quiet, loud = (scaleplan.design(budget=1e20, target=1e23, noise=noise) for noise in (0.002, 0.02))
     assert quiet.now is None

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,14 +17,7 @@ from scaleplan.experiments.design.choice import GAP, choose
 from scaleplan.experiments.design.constants import IN_A_POOL, ON_A_GRID
 from scaleplan.experiments.design.doubts import doubts_of_design, nothing_to_buy
 from scaleplan.experiments.design.naming import Taken, labelled
-from scaleplan.experiments.design.precision import (
-    REHEARSALS,
-    Precision,
-    expected_precision,
-    no_worse,
-    noise_of,
-    precision_of,
-)
+from scaleplan.experiments.design.precision import REHEARSALS, Precision, expected_precision, noise_of, precision_of
 from scaleplan.files import PathLike
 from scaleplan.finding import Finding
 from scaleplan.result import Result
@@ -90,7 +82,7 @@ class Design(Result):
 
     @cached_property
     def larger(self) -> tuple[Precision, ...]:
-        """The same for 3 and 10 times the budget, as far as the limits let that be spent."""
+        """The same for 3 and 10 times the budget, as far as the limits let that be spent. They may be no narrower."""
         belief, found, spent = self.problem.belief, [], self.flops
         rehearsals = 1 if belief.fit.runs_used > _STEADY_TABLE else REHEARSALS
         for times in _LARGER:
@@ -99,8 +91,7 @@ class Design(Result):
             if spots.flops.sum() > 1.2 * spent:
                 found.append(expected_precision(belief, spots, self.target, self.noise, rehearsals))
                 spent = spots.flops.sum()
-        stages = tuple(accumulate(filter(None, [self.after, *found]), lambda before, each: no_worse(each, before)))
-        return stages[bool(self.after) :]
+        return tuple(filter(None, found))
 
     def save(self, path: PathLike) -> None:
         """Write the table as CSV, or as the path's ending says: .tsv, .json, .jsonl, .parquet or .xlsx."""

@@ -71,15 +71,6 @@ def expected_precision(
     return Precision(len(new.flops), float(new.flops.sum()), margin, float(np.exp(log_factor)), loss, size)
 
 
-def no_worse(larger: Precision, smaller: Precision) -> Precision:
-    """Rehearsals differ by chance, but a larger budget can always buy what the smaller one does."""
-    of_loss = min(larger, smaller, key=lambda each: each.loss_margin)
-    of_size = min(larger, smaller, key=lambda each: each.size_factor)
-    return replace(
-        of_loss, runs=larger.runs, flops=larger.flops, size_factor=of_size.size_factor, params=of_size.params
-    )
-
-
 def noise_of(fit: Fit) -> float:
     """How far a new run's log loss falls from the surface. A mean of sizes is not ruled by a rare, noisy account."""
     return USUAL_NOISE if fit.noise is None else float(np.abs(fit.noise).mean() * np.sqrt(np.pi / 2))

@@ -109,6 +109,27 @@ def test_a_typed_design_may_have_blank_lines_and_headers_in_any_case():
     assert [run.command[1:] for run in result.runs] == [["1000000", "0.001", "1h"], ["2000000", "0.002", "2h"]]
 
 
+def test_a_blank_in_a_design_with_steps_is_not_filled_from_another_run():
+    mixed = {"params": [1000, 8000], "active_params": [None, 3000], "tokens": TOKENS, "steps": 100}
+    assert [run.flops for run in sweep(mixed, ["true"], dry_run=True).runs] == [FLOPS, 3 * FLOPS]
+    with pytest.raises(scaleplan.InputError, match="row 2: 'params' is None"):
+        sweep({"params": [1000, None], "tokens": TOKENS, "steps": [100, 200]}, ["true"], dry_run=True)
+
+
+def test_a_filter_on_the_loss_picks_the_rows_of_a_design_that_have_none_yet():
+    result = sweep(design("done", "to do", loss=[3.1, None]), ["true"], dry_run=True, where={"loss": ""})
+    assert [run.run for run in result.runs] == ["r1"]
+
+
+def test_a_design_and_a_pool_have_one_limit_over_all_their_tables():
+    halves = [pl.DataFrame({"params": np.arange(1, 50_002), "tokens": tokens}) for tokens in (1e6, 2e6)]
+    refusal = "100,002 planned runs in table 1 and table 2, and the limit is 100,000"
+    with pytest.raises(scaleplan.InputError, match=refusal):
+        sweep(halves, ["true"], dry_run=True)
+    with pytest.raises(scaleplan.InputError, match=refusal):
+        scaleplan.design(pool=halves, target=1e20)
+
+
 def test_a_run_that_stops_short_is_named_by_the_sweep_and_the_audit():
     result = sweep(ONE, writing('{"tokens": 900, "loss": 2}'))
     assert [found.code for found in result.findings] == ["short"]

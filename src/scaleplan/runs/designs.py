@@ -1,5 +1,7 @@
 """A table of runs that are yet to be trained: sizes and settings, with no loss."""
 
+from collections.abc import Container, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,19 +12,38 @@ from scaleplan.runs import cells, headers
 from scaleplan.runs.audit.gaps import LARGEST
 from scaleplan.runs.naming import SCALES
 from scaleplan.runs.options import Options
+from scaleplan.runs.places import listing
+from scaleplan.runs.selecting import select
 from scaleplan.runs.sheet import Sheet
 from scaleplan.runs.sources import load
 from scaleplan.runs.standardising import plain_numbers, remedy_for, standardise
 
+MOST_PLANNED = 100_000
 _AMOUNTS = (*SCALES, "active_params", "unique_tokens")
 
 
 def read_design(source: Any, options: Options) -> list[Sheet]:
     """Sizes, names and seeds get their standard names. Other columns are for the trainer, and stay as they are."""
-    return [_design(sheet, options) for sheet in load(source, options)]
+    return [_design(sheet, options) for sheet in planned_rows(load(source, options))]
 
 
-def without_blank_rows(written: Sheet) -> Sheet:
+def planned_rows(sheets: Sequence[Sheet]) -> list[Sheet]:
+    """The rows of a design or a pool that hold anything."""
+    if (count := sum(map(len, sheets))) > MOST_PLANNED:
+        sources = listing([str(sheet.places) for sheet in sheets])
+        raise InputError(
+            f"There are {count:,} planned runs in {sources}, and the limit is {MOST_PLANNED:,}. Give fewer."
+        )
+    return [_without_blank_rows(sheet) for sheet in sheets]
+
+
+def as_finished(sheet: Sheet, outcomes: Container[str]) -> Sheet:
+    """With a loss of 1 in place of the columns `outcomes`. Without a loss, rows would be read as steps of one log."""
+    kept = [column for column in sheet.table if column.name not in outcomes]
+    return replace(sheet, table=pl.DataFrame([*kept, pl.Series("loss", np.ones(len(sheet)))]))
+
+
+def _without_blank_rows(written: Sheet) -> Sheet:
     """The audit knows a blank row by its missing loss, which no row has here."""
     filled = written.take(~np.all([cells.blank(column).to_numpy() for column in written.table], axis=0))
     if not len(filled):
@@ -31,10 +52,12 @@ def without_blank_rows(written: Sheet) -> Sheet:
 
 
 def _design(written: Sheet, options: Options) -> Sheet:
-    written = without_blank_rows(written)
     losses = [name for name in written.table.columns if headers.squash(name) == "loss"]
-    blank = written.with_columns(pl.lit(None, pl.Float64).alias("loss"))
-    sheet = standardise(blank, options.updated({"column": {"loss": "loss"}}))
+    for name, wanted in options.where:
+        if written.find(name) in losses:  # while the real ones are still there
+            written = select(written, name, wanted)
+    options = options._replace(where=tuple(each for each in options.where if written.find(each[0]) not in losses))
+    sheet = standardise(as_finished(written, losses), options.updated({"column": {"loss": "loss"}}))
     for name in ("params", "tokens"):
         if name not in sheet:
             raise InputError(

@@ -1,10 +1,8 @@
 """Reading a pool of candidates. Whatever it says of their outcomes is dropped before anything else is read."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from scaleplan.costs.flops import FlopsRule
@@ -16,14 +14,13 @@ from scaleplan.finding import Finding
 from scaleplan.fitting.further import working_size
 from scaleplan.runs import headers
 from scaleplan.runs.audit import audit
-from scaleplan.runs.designs import without_blank_rows
+from scaleplan.runs.designs import as_finished, planned_rows
 from scaleplan.runs.options import Options
 from scaleplan.runs.reading import standardised
 from scaleplan.runs.sheet import Sheet
 from scaleplan.runs.sources import load
 from scaleplan.runs.table import Runs, stated_param_count
 
-MOST_CANDIDATES = 100_000
 _OUTCOMES = ("loss", "perplexity", "status", "finished", "diverged")
 
 
@@ -34,9 +31,7 @@ def read_pool(source: Any, reading: Mapping[str, Any], *, shared: bool) -> Runs:
         sheets: tuple[Sheet, ...] = (Sheet(source.sheet.for_saving(), source.rows, source.sheet.places),)
     else:
         sheets = load(source, options)
-    if sum(map(len, sheets)) > MOST_CANDIDATES:
-        raise InputError(f"{sheets[0].places} has over {MOST_CANDIDATES:,} candidates, which is the limit. Thin it.")
-    sheets = tuple(_blinded(without_blank_rows(sheet), options) for sheet in sheets)
+    sheets = tuple(_blinded(sheet, options) for sheet in planned_rows(sheets))
 
     def applies(header: str) -> bool:
         return not shared or (not _is_outcome(header) and sheets[0].find(header) is not None)
@@ -90,5 +85,4 @@ def _is_outcome(header: str) -> bool:
 
 def _blinded(sheet: Sheet, options: Options) -> Sheet:
     mapped = {sheet.find(header) for name, header in options.column.items() if name in _OUTCOMES}
-    kept = [cells for cells in sheet.table if cells.name not in mapped and not _is_outcome(cells.name)]
-    return replace(sheet, table=pl.DataFrame([*kept, pl.Series("loss", np.ones(len(sheet)))]))
+    return as_finished(sheet, {*mapped, *filter(_is_outcome, sheet.table.columns)})

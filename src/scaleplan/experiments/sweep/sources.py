@@ -9,8 +9,6 @@ from scaleplan.saved import kind_of
 if TYPE_CHECKING:
     from scaleplan.planning.plan import Plan
 
-MOST_RUNS = 100_000
-
 
 def records_of(design: Any, reading: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each run's settings, after its place in the source."""
@@ -29,8 +27,6 @@ def records_of(design: Any, reading: Mapping[str, Any]) -> Iterator[tuple[str, d
     table = design.table if hasattr(type(design), "view") and hasattr(design, "table") else design
     for sheet in read_design(table, Options().updated(reading)):
         source, offset = str(sheet.places), sheet.places.offsets[0]
-        if len(sheet) > MOST_RUNS:
-            raise InputError(f"{source} has {len(sheet):,} runs, and a sweep's limit is {MOST_RUNS:,}. Split it.")
         yield from zip(
             (f"{source}, row {row - offset}" for row in sheet.rows), sheet.table.iter_rows(named=True), strict=True
         )

@@ -66,13 +66,13 @@ class Row(NamedTuple):
 _INCIDENTAL = {"purpose", "flops", *Resources._fields}
 
 
-def rows_of(records: Iterable[tuple[str, Mapping[str, Any]]], resources: Resources, rate: float = 6) -> list[Row]:
+def rows_of(records: Iterable[tuple[str, Mapping[str, Any]]], resources: Resources) -> list[Row]:
     """Each record comes with its place, for messages. Rows that are alike and have no seed get 0, 1, 2, ..."""
     rows, places, repeats = [], dict[str, str](), Counter[str]()
     for place, record in records:
         settings = {_header(name): plain for name, value in record.items() if (plain := _plain(value)) is not None}
         params, tokens = settings["params"], settings["tokens"] = round(record["params"]), round(record["tokens"])
-        settings["flops"] = float(settings.get("flops") or rate * settings.get("active_params", params) * tokens)
+        settings["flops"] = float(settings.get("flops") or 6 * settings.get("active_params", params) * tokens)
         if "seed" not in settings:
             settings["seed"] = repeats[alike := _identity(settings)]
             repeats[alike] += 1

@@ -1,6 +1,7 @@
 """`Sweep`: where each run of a design stands, and what the ledger has been charged."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,9 +99,7 @@ def summarise(
         return Outcome(row.run, last.status, *planned, loss, len(past), last.wall_seconds, log, None)
 
     runs = tuple(map(outcome, rows))
-    counts: dict[str, int] = {}
-    for run in runs:
-        counts[run.status] = counts.get(run.status, 0) + 1
+    counts = dict(Counter(run.status for run in runs))
     findings = [*_doubts([tried[row.run_id][-1] for row in rows if row.run_id in tried], trainer, folder)]
     remaining = math.fsum(prices.values())
     if limit is not None and spent > budget.limit:

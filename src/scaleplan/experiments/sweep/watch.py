@@ -5,11 +5,12 @@ from typing import Any
 
 from scaleplan.experiments.sweep import traces
 from scaleplan.experiments.sweep.budget import projected
+from scaleplan.experiments.sweep.endings import AT_THE_END
 from scaleplan.runs.ledger import Attempt, sizes_in
 
 LAST_LINES_BYTES = 64 << 10
 # A run that is this near to its planned tokens is about to end, and stopping it would save nothing.
-ENDING = (0.99, 1.05)
+ENDING = (AT_THE_END, 1.05)
 
 
 class Watch:

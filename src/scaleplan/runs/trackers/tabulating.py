@@ -38,19 +38,24 @@ def tabulate(logs: Sequence[Log], source: str, options: Options) -> Sheet:
         if metric not in ("step", *described.columns):
             parts = [_at_steps(log, metric, meaning, at) for log, at in zip(measured, steps, strict=True)]
             columns.append(pl.concat(parts).alias(metric))
-    described = described[np.repeat(np.arange(len(measured)), lengths)]
+    owner = np.repeat(np.arange(len(measured)), lengths)
+    described = described[owner]
     named = [name for name in ("run", "run_id", "status") if name in described]
     table = pl.DataFrame([*described[named], *columns, *described.drop(named)])
     sheet = Sheet.of(table[[cells.name for cells in table if cells.count()]], source, first_row=2)
-    return _with_findings(sheet, logs, np.repeat(np.arange(len(measured)), lengths))
+    return _with_findings(sheet, logs, owner)
 
 
 def _losses(metrics: Sequence[str], options: Options) -> list[str]:
     """The metrics whose steps become rows: the user's loss, else the held-out ones, else any."""
     wanted = {headers.squash(options.column.get(name, "")) for name in ("loss", "perplexity")}
     losses = [metric for metric in metrics if headers.is_loss(metric)]
-    evaluated = [metric for metric in losses if not headers.is_training_loss(metric) and metric != "loss"]
+    evaluated = [metric for metric in losses if not _is_of_training(metric)]
     return [metric for metric in metrics if headers.squash(metric) in wanted] or evaluated or losses
+
+
+def _is_of_training(metric: str) -> bool:
+    return headers.is_training_loss(metric) or metric == "loss"
 
 
 def _evaluated_steps(log: Log, losses: Sequence[str]) -> Ints:
@@ -60,11 +65,7 @@ def _evaluated_steps(log: Log, losses: Sequence[str]) -> Ints:
 
 
 def _description(log: Log) -> dict[str, object]:
-    last = [
-        values[max(values)]
-        for metric, values in log.metrics.items()
-        if headers.is_training_loss(metric) or metric == "loss"
-    ]
+    last = [values[max(values)] for metric, values in log.metrics.items() if _is_of_training(metric)]
     status = log.status if all(map(math.isfinite, last)) else "diverged"
     return {"run": log.name, "run_id": log.id, "status": status, **log.settings}
 

@@ -52,6 +52,15 @@ def test_phases_in_their_own_folders_are_one_run(tmp_path):
     assert "restart" not in found(runs)
 
 
+@pytest.mark.parametrize(("metric", "kept"), [("train/grad_norm", ["a", "b"]), ("train/loss", ["a"])])
+def test_only_a_loss_that_ends_infinite_marks_a_run_as_diverged(tmp_path, metric, kept):
+    for run, last in (("a", 2.5), ("b", np.inf)):
+        with boards.SummaryWriter(tmp_path / run) as writer:
+            writer.add_scalar("val/loss", 2.5, 10)
+            writer.add_scalar(metric, last, 10)
+    assert read_runs(tmp_path, assume={"params": "1M", "batch_size": 100})["run"].tolist() == kept
+
+
 def test_damaged_events_are_read_up_to_the_damage(tmp_path):
     write_events(tmp_path, range(1, 101))
     (file,) = tmp_path.glob("events*")

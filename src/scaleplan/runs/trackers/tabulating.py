@@ -55,7 +55,8 @@ def _losses(metrics: Sequence[str], options: Options) -> list[str]:
 
 
 def _is_of_training(metric: str) -> bool:
-    return headers.is_training_loss(metric) or metric == "loss"
+    """Only a loss: in half precision, a healthy run's `train/grad_norm` is infinite now and then."""
+    return metric == "loss" or (headers.is_loss(metric) and headers.is_training_loss(metric))
 
 
 def _evaluated_steps(log: Log, losses: Sequence[str]) -> Ints:

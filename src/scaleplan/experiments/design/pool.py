@@ -85,4 +85,4 @@ def _is_outcome(header: str) -> bool:
 
 def _blinded(sheet: Sheet, options: Options) -> Sheet:
     mapped = {sheet.find(header) for name, header in options.column.items() if name in _OUTCOMES}
-    return as_finished(sheet, {*mapped, *filter(_is_outcome, sheet.table.columns)})
+    return as_finished(sheet, [name for name in sheet.table.columns if name in mapped or _is_outcome(name)])

@@ -77,6 +77,57 @@ def test_the_whole_question_by_keyboard_and_in_the_link(page, address, command):
     expect(page.locator("#ask-max_params")).to_be_visible()
 
 
+def asks(page, question):
+    expect(page.locator("#command")).to_have_text(f"scaleplan plan {question}")
+
+
+def test_back_and_forward_step_through_changes_and_a_drag_is_one(page, address):
+    page.goto(address + "#source=preset:kaplan&compute=1e22")
+    asks(page, "preset:kaplan --compute 1e22")
+    entries = page.evaluate("history.length")
+    enter(page, "#compute", "1e20")
+    page.select_option("#source", "preset:busbridge")
+    asks(page, "preset:busbridge --compute 1e20")
+    box = page.locator("#compute-slider").bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, middle := box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] + 20, middle, steps=10)
+    page.mouse.up()
+    page.wait_for_url(re.compile("compute=1e27"))
+    assert page.evaluate("history.length") == entries + 3
+
+    page.go_back()
+    asks(page, "preset:busbridge --compute 1e20")
+    expect(page.locator("#compute-slider")).to_have_value("20")
+    page.go_back()
+    asks(page, "preset:kaplan --compute 1e20")
+    expect(page.locator("#source")).to_have_value("preset:kaplan")
+    page.go_back()
+    asks(page, "preset:kaplan --compute 1e22")
+    expect(page.locator("#compute")).to_have_value("1e22")
+    for question in ("kaplan --compute 1e20", "busbridge --compute 1e20", "busbridge --compute 1e27"):
+        page.go_forward()
+        asks(page, f"preset:{question}")
+
+
+def test_back_leaves_a_page_that_was_only_opened(page, address):
+    page.goto(address + "#source=example:simulated")
+    asks(page, "example:simulated --compute 1e22")
+    page.go_back()
+    assert page.url == "about:blank"
+
+
+def test_the_opening_reserve_of_data_stays_an_example_after_back_or_a_reload(page, address):
+    page.goto(address)
+    expect(page.locator("#title")).to_contain_text("Train")
+    enter(page, "#compute", "1e20")
+    page.go_back()
+    page.reload()
+    asks(page, "preset:chinchilla-replication --compute 1e22 --unique-tokens 300B")
+    page.select_option("#source", "example:simulated")
+    asks(page, "example:simulated --compute 1e22")
+
+
 def test_every_option_of_a_plan_is_on_the_page(page, address):
     page.goto(address)
     expect(page.locator("#title")).to_contain_text("Train")

@@ -1,14 +1,15 @@
 // The explorer: it keeps the page in step with the user's choices. Every figure comes from the library.
 
 import { buildCorrections, buildQuestion, readCorrections, readQuestion, showQuestion } from "./forms.js";
+import { amend, recall, remember } from "./history.js";
 import { $, copyOn, draw, drawAll, isDark, make, save, selectTab, tabsOf, written } from "./parts.js";
 import { pin, showScenarios } from "./scenarios.js";
 import { ask, channel, request } from "./server.js";
-import { freshSelection, fromLink, toLink } from "./state.js";
+import { freshSelection, toLink } from "./state.js";
 import { setUpTools } from "./tools.js";
 
 const start = await request("start");
-let state = fromLink(location.hash, start);
+let state;
 let plan = null; // the answer to the present question, once it has come
 let candidate = null; // the selection whose reading is shown, which may not be fit to plan from yet
 let settling;
@@ -29,19 +30,12 @@ const updatePlan = channel("plan", $("plan"), showPlan, (error) => {
 });
 const updateEvidence = channel("evidence", $("panel"), showEvidence, (error) => outdate(error, "evidence"));
 const updateReading = channel("reading", $("reading"), showReading, complain);
-const tools = setUpTools(start, { state: () => state, selection: () => candidate, remember, groupButtons });
+const tools = setUpTools(start, { state: () => state, selection: () => candidate, groupButtons });
 
 function refresh() {
   plan = null;
-  remember();
   updatePlan(state.selection, state.question);
   slide();
-}
-
-function remember() {
-  // Browsers refuse many changes of the address in a row.
-  clearTimeout(remember.timer);
-  remember.timer = setTimeout(() => history.replaceState(null, "", toLink(state)), 120);
 }
 
 function slide() {
@@ -128,7 +122,10 @@ function showReading(reading) {
       delete state.question.unique_tokens;
       showQuestion(state.question);
     }
+    // To read the runs of a restored entry is no new step, or Back could never get past it.
+    const record = state.selection === candidate ? amend : remember;
     state.selection = candidate;
+    record(state);
     refresh();
   }
   $("source").value = state.selection.source;
@@ -177,24 +174,26 @@ async function download() {
 }
 
 function restore() {
-  state = fromLink(location.hash, start);
+  state = recall(start);
   showQuestion(state.question);
   $("size").value = state.size;
+  document.activeElement.blur(); // a control that has the focus is never moved
   for (const id of ["plan", "explorer", "evidence"]) $(id).classList.add("outdated");
   propose(state.selection);
 }
 
-function asked() {
+function asked(slider) {
   const question = readQuestion();
   state.example &&= question.unique_tokens === state.question.unique_tokens;
   state.question = question;
+  remember(state, slider);
   refresh();
 }
 
-function sized() {
+function sized(slider) {
   state.size = $("size").value;
   if (plan) complain(null);
-  remember();
+  remember(state, slider);
   slide();
 }
 
@@ -203,10 +202,10 @@ function listen() {
     $(`${id}-slider`).oninput = ({ target }) => {
       const unlimited = id === "unique_tokens" && target.value === target.max;
       $(id).value = unlimited ? "" : written(target.valueAsNumber, id === "size" ? 3 : 2);
-      (id === "size" ? sized : asked)();
+      (id === "size" ? sized : asked)(target);
     };
   }
-  $("size").onchange = sized;
+  $("size").onchange = () => sized();
   $("question").onchange = ({ target }) => target.name && asked();
   $("corrections").onchange = ({ target }) => (target.name === "row" ? showRun(target.value.trim()) : propose(readCorrections(candidate)));
   for (const id of ["question", "corrections"]) $(id).onsubmit = (event) => event.preventDefault();
@@ -224,7 +223,7 @@ function listen() {
 
   tabsOf($("tabs"), (tab) => {
     state.tab = tab;
-    remember();
+    remember(state);
     openTab();
   });
 
@@ -233,7 +232,7 @@ function listen() {
   $("pin").onclick = () => plan && pin(toLink(state), start.sources[state.selection.source], state.question, plan);
   $("report").onclick = download;
   $("theme").onclick = () => (document.documentElement.style.colorScheme = isDark() ? "light" : "dark");
-  window.onhashchange = restore;
+  window.onpopstate = restore;
 
   let width = innerWidth;
   window.onresize = () => {

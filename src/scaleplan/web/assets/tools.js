@@ -1,11 +1,12 @@
 // The further questions: comparing groups, tasks, learning rates, the next runs and sampling.
 
 import { field } from "./forms.js";
+import { remember } from "./history.js";
 import { $, copyOn, drawAll, make, save, selectTab, tabsOf } from "./parts.js";
 import { channel } from "./server.js";
 import { freshSelection } from "./state.js";
 
-/** `page` gives the present state and selection, and is told of what the user changes here. */
+/** `page` gives the present state and selection. */
 export function setUpTools({ tools }, page) {
   const update = channel("tool", $("tool-panel"), show, fail);
   let formOf = null;
@@ -45,7 +46,7 @@ export function setUpTools({ tools }, page) {
 
   function choose(tool) {
     page.state().tool = tool;
-    page.remember();
+    remember(page.state());
     open();
   }
 

@@ -1,0 +1,38 @@
+// The browser's history: one entry for each change, so that Back undoes it.
+
+import { fromLink, toLink } from "./state.js";
+
+let link = null; // of the present entry
+let moving = null; // the slider that made that entry, until it is let go
+let rewrite = null;
+
+/** Adds an entry. The later steps of one movement of a `slider` only correct it. */
+export function remember(state, slider = null) {
+  if (toLink(state) === link) return;
+  if (slider && slider === moving) return amend(state);
+  flush();
+  [link, moving] = [toLink(state), slider];
+  history.pushState(state, "", link);
+}
+
+/** Corrects the present entry. Browsers refuse many changes of the address in a row, so it waits for a pause. */
+export function amend(state) {
+  clearTimeout(rewrite?.timer);
+  link = toLink(state);
+  rewrite = { state: structuredClone(state), timer: setTimeout(flush, 120) };
+}
+
+/** The state of the entry that the browser has just opened. One that came from a link has only its address. */
+export function recall(start) {
+  const state = history.state ?? fromLink(location.hash, start);
+  moving = null;
+  amend(state);
+  return state;
+}
+
+function flush() {
+  if (rewrite) history.replaceState(rewrite.state, "", link);
+  rewrite = null;
+}
+
+for (const kind of ["pointerdown", "focusout"]) document.addEventListener(kind, () => (moving = null));

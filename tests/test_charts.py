@@ -145,6 +145,22 @@ def test_the_charts_of_a_plan_are_of_that_very_plan(question):
     assert cheapest["tokens"].max() <= (plan.question.max_tokens or np.inf) * (1 + 1e-9)
 
 
+@pytest.mark.parametrize("limits", [{}, {"unique_tokens": "300B"}, {"max_tokens": "2T"}])
+def test_the_size_for_each_traffic_is_that_of_its_own_plan(plan, limits):
+    first = scaleplan.plan(plan.fit, compute=1e23, **limits)
+    curve = numbers(scaleplan.chart(first, "inference"), "Cheapest size").unique().sort("inference_tokens")
+    for row in curve[2::4].iter_rows(named=True):
+        own = scaleplan.plan(plan.fit, target_loss=first.loss.value, inference_tokens=row["inference_tokens"], **limits)
+        assert row["params"] == pytest.approx(own.params.value, rel=0.005)
+        assert row["tokens"] == pytest.approx(own.tokens.value, rel=0.05)
+
+
+def test_more_traffic_never_favours_a_larger_model_where_data_is_scarce():
+    plan = scaleplan.plan("preset:kaplan", compute=1e23, unique_tokens="30B")
+    curve = numbers(scaleplan.chart(plan, "inference"), "Cheapest size").unique().sort("inference_tokens")
+    assert len(curve) == 11 and np.diff(np.log(curve["params"])).max() < 0.005
+
+
 def test_a_forecast_is_on_its_chart():
     forecast = scaleplan.predict("example:simulated", params="700B", tokens="15T")
     chart = scaleplan.chart(forecast)

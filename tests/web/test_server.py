@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from synthetic import grid, write_csv
 
+import scaleplan
 from scaleplan.web import server
 
 PRESET = {"source": "preset:chinchilla"}
@@ -125,3 +126,19 @@ def test_no_further_question_can_name_a_file(address, tmp_path, tool, option):
     asked = {"selection": {"source": "example:sweep"}, "about": tool, "options": [[option, str(tmp_path / "runs.csv")]]}
     status, text = send(address, "/api/tool", asked)
     assert status == 400 and "There is no option" in text
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        {"compute": "1e22", "tasks": "acc_quiz", "accelerator": "a100", "price": "2", "max_latency": "20ms"},
+        {"target_accuracy": "acc_quiz=0.55", "probability": "0.8", "losses": "loss=1"},
+    ],
+)
+def test_the_frontiers_end_at_the_lowest_loss_for_the_plans_compute(address, question):
+    asked = {"selection": {"source": "example:tasks"}, "question": list(question.items()), "about": "tradeoffs"}
+    charts = json.loads(send(address, "/api/evidence", asked)[1])["charts"]
+    frontiers = [chart["spec"]["layer"][-1]["data"]["values"] for chart in charts if "Frontier" in chart["above"]]
+    plan = scaleplan.plan("example:tasks", **question)
+    best = plan if "compute" in question else scaleplan.plan(plan.fit, compute=plan.costs["compute"])
+    assert [rows[-1]["loss"] for rows in frontiers] == pytest.approx([best.loss.value] * 3, rel=1e-3)

@@ -1,6 +1,6 @@
 """What the page can ask for. Each answer is the library's, laid out by the views."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from html import escape
 from pathlib import Path
@@ -24,7 +24,8 @@ from scaleplan.fitting.methods import METHODS
 from scaleplan.laws import LAWS
 from scaleplan.planning.glance import glance, glance_at
 from scaleplan.planning.outlook import Outlook
-from scaleplan.planning.question import OF_COLUMNS, OPTIONS, Question, question_from
+from scaleplan.planning.plan import Plan
+from scaleplan.planning.question import OF_COLUMNS, OPTIONS, TARGETS, Question, question_from
 from scaleplan.planning.storage import load_plan
 from scaleplan.quantities import format_quantity
 from scaleplan.runs.writing import encode_table
@@ -40,6 +41,7 @@ from scaleplan.web.workspace import DEFAULT_SOURCE, GIVEN, Pairs, Selection, Wor
 
 _SLIDER_SIZES = 1e8, 7e10
 _MOST_CELLS_SHOWN = 40
+_NOT_OF_A_FRONTIER = (*TARGETS, "probability", "loss_per_day", "versus", "tasks")
 
 
 class Ask(msgspec.Struct, forbid_unknown_fields=True):
@@ -117,10 +119,8 @@ def slide(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     fit, size = workspace.loaded(ask.selection)[1], amount(ask.about, "The size")
     outlook = Outlook({"loss": fit}, question_from(dict(ask.question))) if is_plain(ask) else None
     if outlook and outlook.question.compute and len(outlook.experts) == 1:
-        question, seen = (
-            outlook.question,
-            glance(outlook, outlook.question.compute, outlook.experts[0], size, _SLIDER_SIZES),
-        )
+        question = outlook.question
+        seen = glance(outlook, outlook.question.compute, outlook.experts[0], size, _SLIDER_SIZES)
     else:
         answer = workspace.plan(ask.selection, ask.question)
         question, seen = answer.question, glance_at(answer, size, _SLIDER_SIZES)
@@ -134,10 +134,7 @@ def slide(workspace: Workspace, ask: Ask) -> dict[str, Any]:
 
 def plan(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     answer = workspace.plan(ask.selection, ask.question)
-    return {
-        **decide(answer)._asdict(),
-        "command": workspace.command("plan", ask.selection, ask.question),
-    }
+    return {**decide(answer)._asdict(), "command": workspace.command("plan", ask.selection, ask.question)}
 
 
 def evidence(workspace: Workspace, ask: Ask) -> dict[str, Any]:
@@ -145,27 +142,26 @@ def evidence(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     if ask.about == "forecast":
         charts = possible(answer, ["scaling", "isoflops", "plane", "excess", "tasks"])
     elif ask.about == "tradeoffs":
-        charts, (source, keywords) = (
-            possible(answer, ["inference", "task-frontier"]),
-            workspace.asked(ask.selection, ask.question),
-        )
-        # A frontier has no target, so it runs up to what this plan spends.
-        if keywords.keys() & {"target_loss", "target_accuracy", "loss_per_day"}:
-            keywords["compute"] = answer.costs["compute"]
-        keywords |= dict.fromkeys(("target_loss", "target_accuracy", "probability", "loss_per_day", "versus"))
-        for against in ("compute", "serving", "latency"):
-            with suppress(InputError):
-                charts.append(of_plan.frontier(frontier(source, against=against, **keywords)))
+        charts = [*possible(answer, ["inference", "task-frontier"]), *_frontiers(answer)]
     elif checked := worst_of((checks := workspace.checks(ask.selection, ask.question)).values()):
         charts = [*possible(checked, ["backtest", "residuals"]), *possible(answer, ["allocation", "exponents"])]
         verdict = html.body(check_view.verdict(checks, lambda check: check.findings))
         text = "".join(map(html.block, describe(checked).blocks))
     else:
-        charts, text = (
-            [],
-            f"<p>{escape(answer.fit.source)} comes without its runs, so it cannot be checked. Open your own.</p>",
-        )
+        charts = []
+        text = f"<p>{escape(answer.fit.source)} comes without its runs, so it cannot be checked. Open your own.</p>"
     return {"charts": [_drawn(chart) for chart in charts], "verdict": verdict, "html": text}
+
+
+def _frontiers(answer: Plan) -> Iterator[Chart]:
+    stated = answer.question.stated
+    asked = {name: value for name, value in stated.items() if name not in _NOT_OF_A_FRONTIER}
+    # A frontier has no target, so it runs up to what this plan spends.
+    if stated.keys() & {*TARGETS, "loss_per_day"}:
+        asked["compute"] = answer.costs["compute"]
+    for against in ("compute", "serving", "latency"):
+        with suppress(InputError):
+            yield of_plan.frontier(frontier(answer.fits if answer.losses else answer.fit, against=against, **asked))
 
 
 def tool(workspace: Workspace, ask: Ask) -> dict[str, Any]:

@@ -147,8 +147,7 @@ class Workspace:
         runs = replace(runs, source=self.as_named(runs.source), findings=findings)
         return runs, audited_fit(runs, recipe)
 
-    def asked(self, selection: Selection, question: Pairs) -> tuple[Runs | Fit, dict[str, Any]]:
-        """The source and the keywords for a plan or a frontier."""
+    def _plan(self, selection: Selection, question: Pairs) -> Plan:
         for name, value in question:
             if name not in OPTIONS:
                 raise unknown("option of a plan named", name, OPTIONS)
@@ -156,14 +155,11 @@ class Workspace:
             if name.endswith("accelerator") and value.lower() not in shipped():
                 raise unknown("accelerator", value, shipped())
         (runs, fit), keywords = self.loaded(selection), self.keywords(selection)
+        asked: dict[str, Any] = dict(question)
         if runs is None or not _need_runs(runs, question):
-            return fit, dict(question)
+            return plan(fit, **asked)
         fitting = {name: value for name, value in keywords.items() if name not in ("leave_out", "column")}
-        return runs, {**fitting, **dict(question)}
-
-    def _plan(self, selection: Selection, question: Pairs) -> Plan:
-        source, keywords = self.asked(selection, question)
-        return plan(source, **keywords)
+        return plan(runs, **(fitting | asked))
 
     def _checks(self, selection: Selection, question: Pairs) -> dict[str, Check]:
         return check_plan(self.plan(selection, question))

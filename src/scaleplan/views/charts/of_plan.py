@@ -1,13 +1,12 @@
 """Charts of a plan and of the trade-offs around it."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from scaleplan.errors import InputError
 from scaleplan.planning.answering import feasible_answers, own_optima
 from scaleplan.planning.frontier import Frontier
 from scaleplan.planning.glance import Glance
+from scaleplan.planning.optimiser import Answer, Optimiser, each_optimum
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import question_from
@@ -74,10 +73,16 @@ def inference(plan: Plan) -> Chart:
     """The cheapest way to the plan's loss, for more and more traffic."""
     kept = {**plan.model_and_data(), "target_loss": plan.loss.value}
     traffic, found = plan.tokens.value * np.geomspace(1e-2, 1e3, 11), []
+    near = None
     for volume in traffic.tolist():
         question = question_from({**kept, "inference_tokens": volume})
-        with suppress(InputError):
-            best = feasible_answers(Outlook(plan.fits, question))[0]
+        optimiser = Optimiser(Outlook(plan.fits, question), plan.experts, question)
+        # Each answer lies near the last, and one look there takes a tenth as long as a whole search.
+        if near is None:
+            near = optimiser.solve()
+        else:
+            near = each_optimum(optimiser.region, optimiser.centre, optimiser.cost, near, np.log([plan.loss.value]))
+        if (best := Answer(optimiser, near)).score < np.inf:
             found.append((volume, best.params, float(best.run[1][0])))
     if len(found) < 2:
         raise InputError("No other model reaches this plan's loss, so traffic cannot change the choice.")

@@ -80,3 +80,9 @@ def test_bash_completes(command, tmp_path, typed, offered):
     assert (
         subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True).stdout.split() == offered
     )
+
+
+def test_zsh_is_told_that_more_files_may_follow_the_first(command):
+    assert re.findall(r'"(.*):a saved plan, and a table, ledger or logs:_files"', command("completion", "zsh")[1]) == [
+        "*"
+    ]

@@ -6,6 +6,7 @@ examples:
   scaleplan completion fish > ~/.config/fish/completions/scaleplan.fish
 """
 
+import re
 from argparse import ArgumentParser, Namespace
 
 import shtab
@@ -16,7 +17,9 @@ _PATHS = {"FILE", "SOURCE", "RUNS", "CONFIG", "OUTCOMES", "DESIGN", "PLAN [RUN]"
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.add_argument("shell", choices=shtab.SUPPORTED_SHELLS)
+    parser.add_argument(
+        "shell", choices=[shell for shell in ("bash", "zsh", "fish") if shell in shtab.SUPPORTED_SHELLS]
+    )
 
 
 def run(arguments: Namespace) -> None:
@@ -25,4 +28,6 @@ def run(arguments: Namespace) -> None:
         for action in command._actions:
             if action.metavar in _PATHS:
                 vars(action)["complete"] = shtab.FILE
-    print(shtab.complete(parser, arguments.shell))
+    script = shtab.complete(parser, arguments.shell)
+    # shtab writes a list of files in a form that zsh takes for one file.
+    print(re.sub(r'(?m)^( +")\(\*\):+', r"\1*:", script) if arguments.shell == "zsh" else script)

@@ -86,3 +86,12 @@ def test_zsh_is_told_that_more_files_may_follow_the_first(command):
     assert re.findall(r'"(.*):a saved plan, and a table, ledger or logs:_files"', command("completion", "zsh")[1]) == [
         "*"
     ]
+
+
+@pytest.mark.parametrize("words", ["tasks --compute 1e22", "hparams", "fit", "compare", "runs"])
+def test_outcomes_given_as_runs_point_to_sampling(command, tmp_path, words):
+    (outcomes := tmp_path / "outcomes.csv").write_text("model,problem,samples,correct\nsmall,1,100,3\n")
+    (scores := tmp_path / "scores.csv").write_text("params,tokens,score\n1e8,2e9,3.1\n")
+    for table, points in ((outcomes, True), (scores, False)):
+        code, _, error = command(*words.split(), table)
+        assert code == 2 and "no column of losses" in error and ("`scaleplan sampling`" in error) == points

@@ -1,15 +1,13 @@
 """`compare`."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from scaleplan.api.sources import read_runs, runs_and_recipe
+from scaleplan.api.sources import can_read_again, read_runs, runs_and_recipe
 from scaleplan.checks.check import DEFAULT_REACH
 from scaleplan.checks.comparison import Comparison, Outcome, changing_winner, contenders, frontiers, outcome
 from scaleplan.checks.doubts import doubts_of_runs, too_far
@@ -105,9 +103,8 @@ def compare(
 
 
 def _mixed_column(source: Any, fitting: Mapping[str, Any]) -> str:
-    paths = (Path(part) for part in (source if isinstance(source, list) else [source]) if isinstance(part, str | Path))
-    if not all(os.path.isfile(path.expanduser()) for path in paths):  # noqa: PTH113 - a long name is no file
-        return "recipe"  # a pipe can be read only once, and a tracker is slow
+    if not can_read_again(source):
+        return "recipe"
     try:
         runs = runs_and_recipe(source, fitting)[0]
     except MixedRunsError as error:

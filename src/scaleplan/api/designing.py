@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scaleplan.api.sources import as_fit, audited_fit, example_path, is_fit, runs_and_recipe
+from scaleplan.api.sources import as_fit, audited_fit, example_path, is_fit, parts_of, runs_and_recipe
 from scaleplan.costs.counting import agreed_count
 from scaleplan.costs.flops import FlopsRule
 from scaleplan.errors import InputError
@@ -162,5 +162,4 @@ def _usual_budget(brief: Brief, start: _Start) -> float:
 
 
 def _paths(source: Any) -> list[str]:
-    parts = source if isinstance(source, list | tuple) else [source]
-    return [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
+    return [os.fspath(part) for part in parts_of(source) if isinstance(part, str | os.PathLike)]

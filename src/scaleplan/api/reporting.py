@@ -13,7 +13,7 @@ from scaleplan.api.commands import command_line
 from scaleplan.api.hparams import hparams
 from scaleplan.api.planning import plan
 from scaleplan.api.sampling import sampling
-from scaleplan.api.sources import is_fit, runs_and_recipe
+from scaleplan.api.sources import is_fit, parts_of, runs_and_recipe
 from scaleplan.checks.check import Check
 from scaleplan.errors import InputError
 from scaleplan.planning.plan import Plan
@@ -54,8 +54,7 @@ def report(source: Any = None, *, outcomes: Any = None, k: Quantity | None = Non
 
 
 def _names(source: Any, unnamed: str) -> list[str]:
-    parts = source if isinstance(source, list | tuple) else [source] * (source is not None)
-    return [os.fspath(part) if isinstance(part, str | os.PathLike) else unnamed for part in parts[:100]]
+    return [os.fspath(part) if isinstance(part, str | os.PathLike) else unnamed for part in parts_of(source)[:100]]
 
 
 def assemble(

@@ -55,8 +55,41 @@ def _read(source: Any, reading: Mapping[str, Any]) -> "Runs":
         )
     if shipped := example_path(source):
         return replace(reader.read_runs(shipped, **reading), source=source)
-    runs = reader.read_runs(source, **reading)
+    try:
+        runs = reader.read_runs(source, **reading)
+    except InputError as error:
+        # The other kinds of error come from a table that was understood as runs.
+        if type(error) is InputError and _holds_outcomes(source, reading):
+            raise InputError(f"{error} If its rows are the outcomes of samples, use `scaleplan sampling`.") from error
+        raise
     return replace(runs, source=source.source) if isinstance(source, type(runs)) else runs
+
+
+def _holds_outcomes(source: Any, reading: Mapping[str, Any]) -> bool:
+    from scaleplan.forecasts.sampling.names import looks_like_outcomes
+
+    files = all(isinstance(part, str | os.PathLike) for part in parts_of(source)) and can_read_again(source)
+    if not files or "loss" in (reading.get("column") or {}):
+        return False
+    try:
+        return looks_like_outcomes(headers_of(source, reading.get("sheet")))
+    except InputError:
+        return False
+
+
+def can_read_again(source: Any) -> bool:
+    """A pipe can be read only once, and a tracker is slow."""
+    paths = [part for part in parts_of(source) if isinstance(part, str | os.PathLike)]
+    return all(os.path.isfile(Path(path).expanduser()) for path in paths)  # noqa: PTH113 - a long name is no file
+
+
+def headers_of(source: Any, sheet: str | None) -> list[str]:
+    """A table's own headers, which it has even where its runs cannot be read."""
+    from scaleplan.runs.options import Options
+    from scaleplan.runs.sources import load
+
+    sheets = load(source, Options(sheet=sheet))
+    return list(dict.fromkeys(header for each in sheets for header in each.table.columns))
 
 
 def example_path(source: Any) -> Path | None:
@@ -133,6 +166,10 @@ def _ready_fit(source: Any, coefficients: Mapping[str, Quantity] | None, law: La
 
         return load(source, law if isinstance(law, Law) else None)
     return None
+
+
+def parts_of(source: Any) -> list[Any]:
+    return [] if source is None else list(source) if isinstance(source, list | tuple) else [source]
 
 
 def only(source: Any) -> Any:

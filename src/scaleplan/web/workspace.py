@@ -14,7 +14,7 @@ import msgspec
 from scaleplan.api.checking import check_plan
 from scaleplan.api.commands import command_line
 from scaleplan.api.planning import plan
-from scaleplan.api.sources import EXAMPLES, as_fit, audited_fit, example_path, is_fit, runs_and_recipe
+from scaleplan.api.sources import EXAMPLES, as_fit, audited_fit, example_path, headers_of, is_fit, runs_and_recipe
 from scaleplan.checks.check import Check
 from scaleplan.costs.hardware import shipped
 from scaleplan.errors import InputError, unknown
@@ -24,8 +24,6 @@ from scaleplan.laws.presets import PRESETS
 from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import OF_COLUMNS, OPTIONS
 from scaleplan.result import Result
-from scaleplan.runs.options import Options
-from scaleplan.runs.sources import load
 from scaleplan.runs.table import Runs
 
 DEFAULT_SOURCE = "preset:chinchilla-replication"
@@ -127,12 +125,9 @@ class Workspace:
         return command_line(name, self.source(selection.source).names, keywords)
 
     def _headers(self, key: str, sheet: str | None) -> list[str]:
-        """The table's own headers, which are needed even where its runs cannot be read yet."""
         if not (source := self.source(key)).has_runs:
             return []
-        options = Options(sheet=sheet or source.keywords.get("sheet"))
-        sheets = load([example_path(path) or path for path in source.paths], options)
-        return list(dict.fromkeys(header for sheet in sheets for header in sheet.table.columns))
+        return headers_of([example_path(path) or path for path in source.paths], sheet or source.keywords.get("sheet"))
 
     def loaded(self, selection: Selection) -> tuple[Runs | None, Fit]:
         found, self.latest = self._loaded(selection), selection

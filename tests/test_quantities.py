@@ -1,9 +1,12 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import scaleplan
 from scaleplan import Estimate, InputError
-from scaleplan.quantities import format_quantity, parse_quantity
+from scaleplan.quantities import format_flops, format_quantity, parse_quantity
 
 
 @pytest.mark.parametrize(
@@ -37,3 +40,33 @@ def test_a_printed_quantity_reads_back_to_its_digits(value, digits):
 )
 def test_uncertainty_decides_the_digits(estimate, text):
     assert str(estimate) == text
+
+
+def test_flops_have_one_form_at_any_size():
+    assert [format_flops(value) for value in (0, 600, 1e13, 1.234e23)] == ["0", "6e2", "1e13", "1.23e23"]
+    assert Estimate(1.2e13, 0.9e13, 2.1e13).written("total_compute") == "1.2e13 (9.0e12 to 2.1e13)"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "runs example:measured",
+        "plan example:measured --compute 1e14 --max-tokens 10M --max-params 100K",
+        "plan example:measured --target-loss 2 --inference-tokens 1M",
+        "predict example:measured --flops 1e14 --params 100K",
+        "frontier example:measured --compute 1e14",
+        "isoflop example:measured --compute 1e14",
+        "design example:measured --target 1e14 --budget 1e13 --count 3",
+    ],
+)
+def test_the_flops_of_tiny_models_do_not_read_as_tokens(command, words):
+    """These runs have millions of tokens, so any figure in billions or trillions would be FLOPs."""
+    code, text, error = command(*words.split())
+    assert code == 0, error
+    assert re.search(r"\de1[0-4]\b", text) and re.findall(r"[\d.]+[BT]\b", text) == []
+
+
+def test_a_chart_writes_flops_in_that_form_too():
+    spec = scaleplan.chart(scaleplan.frontier("preset:chinchilla", compute=1e22, against="serving")).spec()
+    assert "'1e9'" in spec["encoding"]["x"]["axis"]["labelExpr"]
+    assert all(re.fullmatch(r"[\d.]+e\d+", row["tip"]["cost"]) for row in spec["layer"][-1]["data"]["values"])

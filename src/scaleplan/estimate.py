@@ -26,11 +26,13 @@ class Estimate(Generic[T]):
         return float(self.value)
 
     def __str__(self) -> str:
-        if np.ndim(self.value):
-            return repr(self)
+        return repr(self) if np.ndim(self.value) else self.written()
+
+    def written(self, of: str = "") -> str:
+        """`of` is the name of the figure, which matters for FLOPs."""
         if self.low is None or self.high is None:
-            return f"{format_interval(float(self.value), None)[0]} (uncertainty unknown)"
-        return "{} ({})".format(*format_interval(float(self.value), (float(self.low), float(self.high))))
+            return f"{format_interval(float(self.value), None, of)[0]} (uncertainty unknown)"
+        return "{} ({})".format(*format_interval(float(self.value), (float(self.low), float(self.high)), of))
 
 
 @dataclass(frozen=True)

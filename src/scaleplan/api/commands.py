@@ -32,23 +32,23 @@ def _words(keyword: str, value: Any) -> Iterator[str]:
         pairs = [(column, each) for column, wanted in value.items() for each in _listed(wanted)]
         texts = [f"{column}{'' if re.match('!=|[<>]', str(each)) else '='}{each}" for column, each in pairs]
     else:
-        texts = _items(value) if keyword in _REPEATED else list(filter(None, [as_typed(value)]))
+        texts = _items(value, keyword) if keyword in _REPEATED else list(filter(None, [as_typed(value, keyword)]))
     for text in texts:
         yield from [f"{flag}={text}"] if text.startswith("-") else [flag, text]
 
 
-def as_typed(value: Any) -> str:
+def as_typed(value: Any, keyword: str) -> str:
     """An option's value as text that it reads back."""
-    return ",".join(_items(value))
+    return ",".join(_items(value, keyword))
 
 
-def _items(value: Any) -> list[str]:
+def _items(value: Any, keyword: str) -> list[str]:
     items = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else _listed(value)
-    return [_figure(item) if isinstance(item, float) else str(getattr(item, "name", item)) for item in items]
+    return [_figure(item, keyword) if isinstance(item, float) else str(getattr(item, "name", item)) for item in items]
 
 
-def _figure(value: float) -> str:
-    short = format_quantity(value, 6)
+def _figure(value: float, keyword: str) -> str:
+    short = format_quantity(value, 6, of=keyword)
     return short if parse_quantity(short) == value else str(value)
 
 

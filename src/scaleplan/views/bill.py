@@ -31,7 +31,13 @@ def with_unit(name: str, value: float) -> str:
         return f"{format_quantity(value / 1e3**power)} {'MGT'[power - 2]}B"
     if name.endswith(("latency", "first_token")):
         return f"{format_quantity(value * 1000)} ms" if value < 1 else f"{format_quantity(value)} s"
-    return format_quantity(value)
+    return format_quantity(value, of=name)
+
+
+def in_sentence(name: str) -> str:
+    """A cost's label, to follow other words."""
+    label = LABELS[name]
+    return label if label.startswith("FLOPs") else label[0].lower() + label[1:]
 
 
 def cost_table(costs: Mapping[str, float]) -> Table:

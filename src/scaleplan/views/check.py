@@ -24,7 +24,7 @@ _VERDICTS = {
 def describe(check: Check) -> Page:
     unit = scale_unit(check.fit)
     return Page(
-        f"Can this fit be trusted at {format_quantity(check.compute, 2)} {unit}?",
+        f"Can this fit be trusted at {format_quantity(check.compute, 2, of=unit)} {unit}?",
         [Facts(basis(check.fit)), *about_forecasts(check), *about_laws(check)],
         check.findings,
         _VERDICTS[check.verdict],

@@ -20,7 +20,7 @@ _AT_LIMIT = 0.99 * MULTIPLIER_LIMIT
 def describe(comparison: Comparison) -> Page:
     fit, baseline, main = comparison.fits[comparison.baseline], comparison.baseline, comparison.outcomes[0]
     unit = scale_unit(fit)
-    target = f"{format_quantity(comparison.compute, 2)} {unit}"
+    target = f"{format_quantity(comparison.compute, 2, of=unit)} {unit}"
     rows = [
         (
             group.name,
@@ -87,4 +87,4 @@ def _crossing(group: Contender, baseline: str, unit: str) -> str:
     if group.crossover is None:
         return f"{group.name} is not expected to cross {baseline}.{odds}"
     verb = "crosses" if (group.crossover_probability or 1) >= _LIKELY else "may cross"
-    return f"{group.name} {verb} {baseline} at {group.crossover} {unit}.{odds}"
+    return f"{group.name} {verb} {baseline} at {group.crossover.written(unit)} {unit}.{odds}"

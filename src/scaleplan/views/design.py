@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from scaleplan.experiments.design.design import Design
 from scaleplan.experiments.design.precision import Precision
-from scaleplan.quantities import format_quantity, format_times
+from scaleplan.quantities import format_flops, format_quantity, format_times
 from scaleplan.runs.places import counted
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis, figures, interval_heading
@@ -19,7 +19,7 @@ _MOST_ROWS = 64
 def describe(design: Design) -> Page:
     shown = design.table.tail(_MOST_ROWS).select("run", "params", "tokens", "flops", "purpose")
     rows = [
-        (run, *map(format_quantity, (params, tokens)), *(format_quantity(x, 2) for x in (tokens / params, flops)), why)
+        (run, *map(format_quantity, (params, tokens)), format_quantity(tokens / params, 2), format_flops(flops, 2), why)
         for run, params, tokens, flops, why in shown.iter_rows()
     ]
     caption = f"The {_MOST_ROWS} largest:" if design.table.height > _MOST_ROWS else ""
@@ -27,11 +27,11 @@ def describe(design: Design) -> Page:
     stages = [("Now", design.now), ("After this design", design.after)]
     stages += [(f"With {format_times(each.flops / design.flops)} the compute", each) for each in design.larger]
     if outlook := [_row(name, precision) for name, precision in stages if precision]:
-        caption = f"The {interval_heading(design.level)}s at the target, {format_quantity(design.target)} FLOPs:"
+        caption = f"The {interval_heading(design.level)}s at the target, {format_flops(design.target)} FLOPs:"
         blocks.append(Table(("", "New runs", "FLOPs", "Loss", "Best size"), outlook, caption))
     title = (
-        f"Train {counted(design.table.height, 'run')} for {format_quantity(design.flops)} FLOPs, "
-        f"of a budget of {format_quantity(design.budget)}"
+        f"Train {counted(design.table.height, 'run')} for {format_flops(design.flops)} FLOPs, "
+        f"of a budget of {format_flops(design.budget)}"
     )
     return Page(title, [*blocks, Facts(_grounds(design))], design.findings)
 
@@ -46,7 +46,7 @@ def _row(name: str, precision: Precision) -> tuple[str, ...]:
     loss, size = f"+/-{precision.loss_margin:.1%}", f"{format_times(precision.size_factor)} either way"
     if precision.loss:
         loss, size = f"{loss} ({figures(precision.loss)[1]})", f"{size} ({figures(precision.params)[1]})"
-    cost = (str(precision.runs), format_quantity(precision.flops, 2)) if precision.runs else ("", "")
+    cost = (str(precision.runs), format_flops(precision.flops, 2)) if precision.runs else ("", "")
     return name, *cost, loss, size
 
 

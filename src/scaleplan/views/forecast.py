@@ -7,7 +7,7 @@ from scaleplan.views.phrases import basis, figures, interval_heading, reach
 
 
 def describe(forecast: Forecast) -> Page:
-    at = " and ".join(f"{format_quantity(value, 4)} {name}" for name, value in forecast.at.items())
+    at = " and ".join(f"{format_quantity(value, 4, of=name)} {name}" for name, value in forecast.at.items())
     return Page(
         f"Loss of one run at {at}",
         [

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from scaleplan.estimate import Estimate
 from scaleplan.planning.frontier import Frontier
 from scaleplan.quantities import format_quantity
-from scaleplan.views.bill import LABELS, hardware, with_unit
+from scaleplan.views.bill import LABELS, hardware, in_sentence, with_unit
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis, figures, interval_heading
 from scaleplan.views.question import budgets, conditions
@@ -45,11 +45,7 @@ def describe(frontier: Frontier) -> Page:
         *_accuracy(frontier, label),
         Facts([("Rule", rule), *assumed, *basis(frontier.fit)]),
     ]
-    return Page(
-        f"Loss against {label if label.startswith('FLOPs') else label[0].lower() + label[1:]}",
-        blocks,
-        frontier.findings,
-    )
+    return Page(f"Loss against {in_sentence(frontier.figure)}", blocks, frontier.findings)
 
 
 def charts(result: Frontier) -> "Drawable":

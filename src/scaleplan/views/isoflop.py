@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from scaleplan.checks.isoflop import IsoFlop
 from scaleplan.checks.trend import Trend
 from scaleplan.checks.valleys import Profile
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops, format_quantity
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import basis, figures
 
@@ -19,7 +19,7 @@ def describe(result: IsoFlop) -> Page:
         "IsoFLOP valleys": result.valleys,
         "Fitted surface": result.surface,
     }
-    at_target = [f"Size at {format_quantity(result.compute)}", "Tokens"] if result.compute else []
+    at_target = [f"Size at {format_flops(result.compute)}", "Tokens"] if result.compute else []
     header = ("Approach", "a in N ~ C^a", "b in D ~ C^b", *at_target)
     rows = [(name, *_cells(trend, len(header) - 1)) for name, trend in approaches.items()]
     blocks: list[Table | Facts] = [Table(header, rows, f"Brackets hold {100 * result.level:g}% intervals.")]
@@ -47,7 +47,7 @@ def _cells(trend: Trend | None, count: int) -> list[str]:
 
 
 def _row(profile: Profile) -> tuple[str, ...]:
-    start = format_quantity(profile.compute), str(len(profile.rows))
+    start = format_flops(profile.compute), str(len(profile.rows))
     if profile.params is None or profile.tokens is None:
         return (*start, f"none: {profile.reason}", "", "", "")
     tokens, ratio = (format_quantity(value, 2) for value in (profile.tokens, profile.tokens / profile.params.value))

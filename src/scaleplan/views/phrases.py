@@ -11,10 +11,10 @@ METHOD_NAMES = {"bayes": "the default method", "huber": "Huber on log loss", "le
 _SCALES = {"flops": "compute", "params": "size", "active_params": "active size"}
 
 
-def figures(estimate: Estimate[float]) -> tuple[str, str]:
+def figures(estimate: Estimate[float], of: str = "") -> tuple[str, str]:
     """The value and the interval, as two cells."""
     ends = None if estimate.low is None or estimate.high is None else (estimate.low, estimate.high)
-    return format_interval(estimate.value, ends)
+    return format_interval(estimate.value, ends, of)
 
 
 def chance(probability: float | None) -> str:

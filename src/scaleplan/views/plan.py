@@ -27,9 +27,10 @@ def describe(plan: Plan) -> Page:
         f"Tokens per {'active ' * sparse}parameter": plan.tokens_per_param,
         "Epochs": plan.epochs,
         "Mean loss" if plan.losses else "Loss": plan.loss,
-        question.cost.replace("total_", "lifetime ").capitalize(): plan.cost,
     }
     rows = [(name, *_cells(estimate)) for name, estimate in answer.items() if estimate]
+    if plan.cost:
+        rows.append((question.cost.replace("total_", "lifetime ").capitalize(), *_cells(plan.cost, question.cost)))
     rows += _accuracy(plan) if plan.accuracy else []
     if (exponent := plan.fit.allocation_exponent) and not (question.params or plan.losses or plan.targets):
         rows.append(("Exponent a in N ~ C^a", *figures(exponent)))
@@ -85,10 +86,10 @@ def _accuracy(plan: Plan) -> list[tuple[str, str, str]]:
     return [(name, *forecast_cells(accuracy, laws[name].forecastable)) for name, accuracy in plan.accuracy.items()]
 
 
-def _cells(estimate: Estimate[float]) -> tuple[str, str]:
+def _cells(estimate: Estimate[float], of: str = "") -> tuple[str, str]:
     if estimate.low and estimate.high and 0 <= estimate.high - estimate.low < 1e-4 * estimate.value:
-        return format_quantity(estimate.value), "set by the limits"
-    return figures(estimate)
+        return format_quantity(estimate.value, of=of), "set by the limits"
+    return figures(estimate, of)
 
 
 def _settings(plan: Plan) -> list[tuple[str, str]]:

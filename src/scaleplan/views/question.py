@@ -22,7 +22,9 @@ _LIMITS = {
 
 def budgets(question: Question) -> str:
     return " and ".join(
-        f"{format_quantity(question.stated[name], 6)} {unit}" for name, unit in COSTS.items() if name in question.stated
+        f"{format_quantity(question.stated[name], 6, of=name)} {unit}"
+        for name, unit in COSTS.items()
+        if name in question.stated
     )
 
 

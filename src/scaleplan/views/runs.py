@@ -33,5 +33,9 @@ def _values(cells: pl.Series) -> str:
         distinct = cells.drop_nulls().unique()
         return f"{distinct[0]!s:.30}" if len(distinct) == 1 else f"{len(distinct):,} different"
     known = cells.filter(cells.is_finite()).to_numpy()
-    ends = [format_quantity(float(end), 4) for end in (known.min(), known.max())] if len(known) else ["blank"]
+    ends = (
+        [format_quantity(float(end), 4, of=cells.name) for end in (known.min(), known.max())]
+        if len(known)
+        else ["blank"]
+    )
     return " to ".join(dict.fromkeys(ends))

@@ -10,7 +10,7 @@ from scaleplan.forecasts.sampling.curve import Curve
 from scaleplan.forecasts.sampling.lifetime import EVERY_PROBLEM, Contest, Entrant
 from scaleplan.forecasts.sampling.model import Model
 from scaleplan.forecasts.sampling.sampling import Sampling
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops, format_quantity
 from scaleplan.runs.places import counted
 from scaleplan.views.page import Facts, Page, Table
 from scaleplan.views.phrases import chance
@@ -173,7 +173,7 @@ def _lifetime(result: Sampling) -> Iterator[Table]:
 
 def _contest(contest: Contest) -> tuple[str, ...]:
     best, *rest = contest.entrants
-    costs = format_quantity(contest.requests), format_quantity(contest.total_compute, 2)
+    costs = format_quantity(contest.requests), format_flops(contest.total_compute, 2)
     runner_up = f"{rest[0].model}, {_share(rest[0].accuracy.value)}" if rest else ""
     entrant = f"{best.model} x {format_quantity(best.k, 4 if best.k < 1e4 else 2)}{'*' * best.forecast}"
     return (*costs, entrant, _percent(best.accuracy), chance(best.chance_best), runner_up)
@@ -193,7 +193,7 @@ def _strategies(result: Sampling) -> Iterator[Table]:
         rows.append(("Best", *((match.best or "") + "?" * (match.clear is False) for match in own)))
         caption = f"At equal FLOPs for one problem{'' if band == EVERY_PROBLEM else f', of difficulty {band}'}"
         doubt = ", with ? where intervals overlap" * any(match.clear is False for match in own)
-        yield Table(("Strategy", *(format_quantity(match.flops, 2) for match in own)), rows, f"{caption}{doubt}:")
+        yield Table(("Strategy", *(format_flops(match.flops, 2) for match in own)), rows, f"{caption}{doubt}:")
 
 
 def _basis(result: Sampling) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ import shlex
 from scaleplan.experiments.sweep.display import clock
 from scaleplan.experiments.sweep.rounds import Adaptive
 from scaleplan.experiments.sweep.sweep import Outcome, Sweep
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops, format_quantity
 from scaleplan.runs.places import counted
 from scaleplan.views.page import Facts, Page, Table
 
@@ -23,7 +23,7 @@ def describe(sweep: Sweep) -> Page:
     runs, waiting = sweep.runs, [run for run in sweep.runs if run.status == "waiting"]
     title = f"{sweep.counts.get('finished', 0):,} of {counted(len(runs), 'run')} finished"
     if sweep.dry_run:
-        cost = format_quantity(sum(run.flops for run in waiting))
+        cost = format_flops(sum(run.flops for run in waiting))
         title = f"Dry run: {counted(len(waiting), 'run')} would start, for {cost} FLOPs"
     caption = ""
     if len(runs) > MOST_ROWS:
@@ -32,10 +32,10 @@ def describe(sweep: Sweep) -> Page:
     header = ("Run", "Status", "Size", "Tokens", "FLOPs", "Loss", "Time", "Attempts")
     width = len(header) if any(run.attempts for run in runs) else 5
     table = Table(header[:width], [_cells(run)[:width] for run in runs], caption)
-    of_budget = f", of a budget of {format_quantity(sweep.budget)}" if sweep.budget else ""
+    of_budget = f", of a budget of {format_flops(sweep.budget)}" if sweep.budget else ""
     facts = [
         ("Runs", (", ".join(f"{count:,} {status}" for status, count in sweep.counts.items()) or "None") + "."),
-        ("Spent", f"{format_quantity(sweep.spent)} FLOPs in {sweep.ledger}{of_budget}."),
+        ("Spent", f"{format_flops(sweep.spent)} FLOPs in {sweep.ledger}{of_budget}."),
     ]
     if waiting and waiting[0].command:
         facts.append(("First", shlex.join(waiting[0].command)))
@@ -50,7 +50,7 @@ def describe(sweep: Sweep) -> Page:
 
 def _rounds(adaptive: Adaptive) -> Table:
     rows = [
-        (f"{each.runs:,}", format_quantity(each.spent))
+        (f"{each.runs:,}", format_flops(each.spent))
         + (
             ("no fit yet", "", "")
             if each.loss_margin is None
@@ -58,12 +58,12 @@ def _rounds(adaptive: Adaptive) -> Table:
         )
         for each in adaptive.rounds
     ]
-    caption = f"The {100 * adaptive.level:g}% intervals at {format_quantity(adaptive.target)} FLOPs, after each round:"
+    caption = f"The {100 * adaptive.level:g}% intervals at {format_flops(adaptive.target)} FLOPs, after each round:"
     return Table(("Runs", "Spent", "Margin", "Loss", "Best size"), rows, caption)
 
 
 def _cells(run: Outcome) -> list[str]:
     loss = "" if run.loss is None else f"{run.loss:#.5g}"
     took = "" if run.wall_seconds is None else clock(run.wall_seconds)
-    sizes = map(format_quantity, (run.params, run.tokens, run.flops))
-    return [run.run, run.status, *sizes, loss, took, str(run.attempts)]
+    sizes = map(format_quantity, (run.params, run.tokens))
+    return [run.run, run.status, *sizes, format_flops(run.flops), loss, took, str(run.attempts)]

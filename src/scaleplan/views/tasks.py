@@ -51,7 +51,8 @@ def forecast_cells(accuracy: Estimate[float], forecastable: bool = True) -> tupl
 
 def _title(result: Tasks) -> str:
     *others, last = (
-        f"{format_quantity(value)} {_UNITS.get(name, name.replace('_', ' '))}" for name, value in result.at.items()
+        f"{format_quantity(value, of=name)} {_UNITS.get(name, name.replace('_', ' '))}"
+        for name, value in result.at.items()
     )
     run = f"{', '.join(others)} and {last}" if others else last
     subject = next(iter(result.tasks)) if len(result.tasks) == 1 else f"The mean of {len(result.tasks)} tasks"

@@ -29,7 +29,9 @@ def facts(plan: Plan) -> list[tuple[str, str]]:
     if sum(law.forecastable for law in plan.question.laws.values()) > 1 and not (plan.task_frontier or plan.proposal):
         found.append(("Tasks", "They agree on the best size. Only tasks with a loss of their own can disagree."))
     if plan.unspent:
-        left = " and ".join(f"{format_quantity(amount)} {COSTS[name]}" for name, amount in plan.unspent.items())
+        left = " and ".join(
+            f"{format_quantity(amount, of=name)} {COSTS[name]}" for name, amount in plan.unspent.items()
+        )
         found.append(("Unspent", f"{left}, because {_why_unspent(plan)}."))
     return found + hardware(plan.question.setup, plan.costs)
 
@@ -51,7 +53,8 @@ def _tasks(plan: Plan) -> list[Table]:
             name,
             f"{each.accuracy:.1%}" + ", binds" * each.binds,
             _share(each.chance),
-            *map(format_quantity, (each.params, each.tokens, each.cost)),
+            *map(format_quantity, (each.params, each.tokens)),
+            with_unit(plan.question.cost, each.cost),
         )
         for name, each in plan.targets.items()
     ]
@@ -99,7 +102,7 @@ def _candidates(plan: Plan) -> Table:
             "dense" if each.experts == 1 else f"{each.experts:g}",
             *map(format_quantity, (each.params, each.active_params, each.tokens)),
             with_unit("memory", each.memory),
-            format_quantity(each.cost) if plan.cost else f"{each.loss:.4g}",
+            with_unit(plan.question.cost, each.cost) if plan.cost else f"{each.loss:.4g}",
             _share(each.chance),
         )
         for each in plan.candidates

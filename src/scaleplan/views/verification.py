@@ -71,17 +71,16 @@ def _spending(result: Verification) -> Table:
     sizes = {"Parameters": result.params, "Active parameters": result.active_params, "Tokens": result.tokens}
     if result.active_params == result.params:
         del sizes["Active parameters"]
-    rows = [(name, size.trained, size.planned, None, size.ratio) for name, size in sizes.items()]
-    costs = [
-        (LABELS[name], cost.measured, cost.planned, cost.expected, cost.ratio) for name, cost in result.costs.items()
-    ]
-    cells = [
-        (name, *(format_quantity(figure) if figure else "" for figure in amounts), f"{ratio - 1:+.1%}" if ratio else "")
-        for name, *amounts, ratio in (*rows, *costs)
-    ]
+    cells = [_spent(name, size.ratio, size.trained, size.planned, None) for name, size in sizes.items()]
+    cells += [_spent(name, own.ratio, own.measured, own.planned, own.expected) for name, own in result.costs.items()]
     table = [("", "Measured", "Planned", "Forecast as trained", "Off by"), *cells]
     header, *body = table if any(row[3] for row in cells) else [(*row[:3], row[4]) for row in table]
     return Table(header, body)
+
+
+def _spent(name: str, ratio: float | None, *amounts: float | None) -> tuple[str, ...]:
+    written = (format_quantity(amount, of=name) if amount else "" for amount in amounts)
+    return LABELS.get(name, name), *written, f"{ratio - 1:+.1%}" if ratio else ""
 
 
 def _standing(result: Verification) -> list[tuple[str, str]]:

@@ -88,7 +88,7 @@ def _saved_question(path: str) -> dict[str, str] | None:
     if kind_of(path) != "plan":
         return None
     stated = load_plan(path).question.stated
-    return {name: as_typed(value) for name, value in stated.items() if name not in OF_COLUMNS}
+    return {name: as_typed(value, name) for name, value in stated.items() if name not in OF_COLUMNS}
 
 
 def reading(workspace: Workspace, ask: Ask) -> dict[str, Any]:
@@ -187,7 +187,9 @@ def run(workspace: Workspace, ask: Ask) -> dict[str, Any]:
     if chosen.is_empty():
         raise InputError(f"{fit.source} has no usable row {ask.about}.")
     cells = [(name, value) for name, value in chosen.row(0, named=True).items() if value is not None]
-    pairs = [(name, format_quantity(value, 5) if isinstance(value, float) else str(value)) for name, value in cells]
+    pairs = [
+        (name, format_quantity(value, 5, of=name) if isinstance(value, float) else str(value)) for name, value in cells
+    ]
     return {"html": html.block(Facts(pairs[:_MOST_CELLS_SHOWN]))}
 
 

@@ -43,7 +43,7 @@ class Request(NamedTuple):
             plan = self.workspace.plan(self.selection, self.question)
             run = {"compute": plan.costs["compute"], "params": plan.params.value, "tokens": plan.tokens.value}
             run |= {"active_params": plan.active_params.value, "experts": plan.experts} if plan.experts > 1 else {}
-            return {name: format_quantity(run[name]) for name in names if name in run}
+            return {name: format_quantity(run[name], of=name) for name in names if name in run}
         return {name: value for name, value in self.question if name in names and name == "compute"}
 
     def call(self, call: Callable[..., Result], keywords: Mapping[str, Any]) -> tuple[Result, str]:

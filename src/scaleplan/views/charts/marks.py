@@ -1,6 +1,7 @@
 """The parts that charts are made of, and their Vega-Lite form."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -37,6 +38,10 @@ class Axis(NamedTuple):
     span: tuple[float, float] | None = None
     form: str = ""
     """A d3 format for the labels of a linear axis."""
+
+    @property
+    def unit(self) -> str:
+        return "flops" if "FLOPs" in self.title else self.field
 
 
 class Layer(NamedTuple):
@@ -117,7 +122,7 @@ def _layer(layer: Layer, x: Axis, y: Axis, colours: dict[str, Any]) -> dict[str,
     elif mark["type"] == "rule":
         encoding = {"x": None, "y": None, **encoding}
     elif mark["type"] != "line":
-        rows = [{**row, "tip": {name.replace("_", " "): _written(name, row[name]) for name in row}} for row in rows]
+        rows = [{**row, "tip": _tip(row, x)} for row in rows]
         mark |= {"tooltip": {"expr": "datum.tip"}, **({"cursor": "pointer"} if "row" in layer.columns else {})}
     if layer.legend:
         # A field, since Vega-Lite would paste a literal name into an expression.
@@ -127,8 +132,13 @@ def _layer(layer: Layer, x: Axis, y: Axis, colours: dict[str, Any]) -> dict[str,
     return {"data": {"values": rows}, "mark": mark, "encoding": encoding}
 
 
-def _written(name: str, value: Any) -> str:
-    return format_quantity(value, 4) if isinstance(value, float) and name != "row" else str(value)
+def _tip(row: Mapping[str, Any], x: Axis) -> dict[str, str]:
+    def written(name: str, value: Any) -> str:
+        if name == "row" or not isinstance(value, float):
+            return str(value)
+        return format_quantity(value, 4, of=x.unit if name == x.field else name)
+
+    return {name.replace("_", " "): written(name, value) for name, value in row.items()}
 
 
 def _encoding(axis: Axis, layers: Sequence[Layer], also: tuple[str, ...]) -> dict[str, Any]:
@@ -138,12 +148,7 @@ def _encoding(axis: Axis, layers: Sequence[Layer], also: tuple[str, ...]) -> dic
         labels["labelExpr"] = "datum.value ? datum.label : '0'"
     if axis.log:
         ticks = _log_ticks(low, high)
-        names = [
-            format_quantity(tick).replace("000", "K")
-            if 1e3 <= tick < 1e4 and tick % 1e3 == 0
-            else format_quantity(tick)
-            for tick in ticks
-        ]
+        names = [re.sub(r"^(\d)000$", r"\1K", format_quantity(tick, of=axis.unit)) for tick in ticks]
         labels = {"values": ticks, "labelExpr": f"{names}[indexof({ticks}, datum.value)]"}
     scale = {"domain": [low, high], "nice": False, **({"type": "log"} if axis.log else {"zero": False})}
     return {"type": "quantitative", "scale": scale, "axis": {"title": axis.title, **labels}}

@@ -10,7 +10,7 @@ from scaleplan.checks.isoflop import IsoFlop
 from scaleplan.checks.optima import run_scales
 from scaleplan.errors import InputError
 from scaleplan.estimate import summarise
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops
 from scaleplan.views.charts.drawing import Chart
 from scaleplan.views.charts.marks import BLUE, DASHES, HUES, Axis, band, dots, guide, label, line, marker
 from scaleplan.views.charts.of_fit import SIZE, scale_axis
@@ -73,7 +73,7 @@ def valleys(result: IsoFlop) -> Chart:
             "params": [float(profile.params or 0) for profile in found],
             "loss": [profile.loss or 0 for profile in found],
         }
-        names = [format_quantity(profile.compute, 2) for profile in found]
+        names = [format_flops(profile.compute, 2) for profile in found]
         layers += [marker("Valleys", bottoms, size=90), label({**bottoms, "text": names}, dy=13)]
     floor = float(result.sample.loss.min())
     return Chart(

@@ -11,7 +11,7 @@ from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.points import resolve_points
 from scaleplan.planning.optimiser import Budget
 from scaleplan.planning.search import farthest
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops
 from scaleplan.views.charts.drawing import Chart
 from scaleplan.views.charts.marks import BLUE, GREEN, GREY, ORANGE, Axis, Layer, band, dots, guide, label, line, marker
 
@@ -92,7 +92,7 @@ def isoflops(fit: Fit, mark: Mark | None = None) -> Chart:
             line(name, curve, ORANGE if beyond else BLUE, strokeWidth=1.8, strokeDash=[6, 3] if beyond else [1, 0])
         )
     marks = {"flops": budgets, "params": valleys[size], "loss": floors}
-    names = label({**marks, "text": [format_quantity(budget, 2) for budget in budgets]}, dy=-13)
+    names = label({**marks, "text": [format_flops(budget, 2) for budget in budgets]}, dy=-13)
     return Chart(
         "IsoFLOP curves",
         "Each curve spends one budget of FLOPs on different sizes. In a flat valley the exact size matters little.",

@@ -10,8 +10,8 @@ from scaleplan.planning.optimiser import Answer, Optimiser, each_optimum
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import question_from
-from scaleplan.quantities import format_quantity
-from scaleplan.views.bill import LABELS
+from scaleplan.quantities import format_flops
+from scaleplan.views.bill import LABELS, in_sentence
 from scaleplan.views.charts.drawing import Chart
 from scaleplan.views.charts.marks import BLUE, ORANGE, Axis, band, dots, guide, label, line, marker
 from scaleplan.views.charts.of_fit import REFERENCE_RATIO, SIZE, central_span, cloud
@@ -22,7 +22,7 @@ def budget(glance: Glance, chosen: str = "Plan") -> Chart:
     reference, least = {"params": glance.size_at_ratio(REFERENCE_RATIO)}, glance.best_loss
     top = min(float(glance.losses.max()), 1.05 * max(1.25 * least, glance.loss.value))
     return Chart(
-        f"Every size that {format_quantity(glance.compute)} FLOPs can train"
+        f"Every size that {format_flops(glance.compute)} FLOPs can train"
         + f" with {glance.experts:.3g} experts" * (glance.experts > 1),
         "A larger model gets fewer tokens for the same compute. The valley is the lowest loss that this budget buys.",
         f"It counts training alone, and keeps only the limits on data. {REFERENCE_RATIO} tokens per parameter is a "
@@ -113,12 +113,11 @@ def frontier(traced: Frontier) -> Chart:
         layers.insert(0, band("Interval", {"cost": traced.cost, "low": traced.loss.low, "high": traced.loss.high}))
     if traced.chosen is not None:
         layers.append(marker("Chosen", {name: values[traced.chosen] for name, values in curve.items()}, ORANGE))
-    cost = LABELS[traced.figure]
     return Chart(
-        f"Frontier: {cost if cost.startswith('FLOPs') else cost[0].lower() + cost[1:]}",
+        f"Frontier: {in_sentence(traced.figure)}",
         "The lowest loss that each cost allows, within the other limits. Where it flattens, more buys little.",
         "It shows the trade-off and does not choose. Times and prices are modelled, not measured.",
-        Axis("cost", cost + ", seconds" * (traced.figure == "latency"), log=True),
+        Axis("cost", LABELS[traced.figure] + ", seconds" * (traced.figure == "latency"), log=True),
         Axis("loss", "Loss"),
         layers,
     )

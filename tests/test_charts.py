@@ -189,3 +189,16 @@ def test_a_report_leads_with_time_and_money():
     made = scaleplan.report("preset:chinchilla", compute=989e12 * 3600 * 0.4 * 24_000, devices=100, price=2)
     head = made.html().partition("</header>")[0]
     assert "<dt>Training days</dt><dd><b>10</b>" in head and "<dt>Training money</dt><dd><b>48K</b>" in head
+
+
+def test_a_report_reads_the_losses_that_its_plan_names():
+    runs = grid()
+    table = {
+        "params": runs["params"],
+        "tokens": runs["tokens"],
+        "loss_web": runs["loss"],
+        "loss_code": 0.6 * runs["loss"],
+    }
+    question = {"compute": 1e22, "losses": "loss_code=1,loss_web=0", "draws": 0}
+    made = scaleplan.report(table, **question)
+    assert made.plan.loss == scaleplan.plan(table, **question).loss and made.runs.origins["loss"] == "loss_code"

@@ -46,10 +46,17 @@ def plan(
         coefficients: A law's coefficients, in place of a source.
         options: Budgets, limits and costs, as docs/planning.md lists them, and keywords of `fit`.
     """
+    return plan_and_runs(source, question, coefficients, **options)[0]
+
+
+def plan_and_runs(
+    source: Any, question: PathLike | None = None, coefficients: Mapping[str, Quantity] | None = None, **options: Any
+) -> tuple[Plan, "Runs | None"]:
+    """With the table as it was read for the plan, since a pipe cannot be read again."""
     if kind_of(only(source)) == "plan" and all(each is None for each in (question, coefficients, *options.values())):
         from scaleplan.planning.storage import load_plan
 
-        return load_plan(only(source))
+        return load_plan(only(source)), None
     basis = _basis(source, question, coefficients, options)
     outlook = Outlook(basis.fits, basis.question)
     answer = make_plan(outlook)
@@ -57,11 +64,11 @@ def plan(
     run = outlook.lead.points(np.array([size]), np.array([tokens]), answer.experts)
     findings = (*answer.findings, *doubts_about(answer.fit, run), *basis.findings)
     if basis.runs is None or not has_sweep(basis.runs):
-        return replace(answer, findings=findings)
+        return replace(answer, findings=findings), basis.runs
     from scaleplan.forecasts.hparams.hparams import settings_for
 
     settings, of_settings = settings_for(basis.runs, answer.params.value, tokens, answer.level, answer.fit.seed or 0)
-    return replace(answer, settings=settings, findings=(*findings, *of_settings))
+    return replace(answer, settings=settings, findings=(*findings, *of_settings)), basis.runs
 
 
 def frontier(

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 from scaleplan.api.checking import check_plan
 from scaleplan.api.commands import command_line
 from scaleplan.api.hparams import hparams
-from scaleplan.api.planning import plan
+from scaleplan.api.planning import plan, plan_and_runs
 from scaleplan.api.sampling import sampling
-from scaleplan.api.sources import is_fit, parts_of, runs_and_recipe
+from scaleplan.api.sources import parts_of
 from scaleplan.checks.check import Check
 from scaleplan.errors import InputError
 from scaleplan.planning.plan import Plan
-from scaleplan.planning.question import OPTIONS
 from scaleplan.quantities import Quantity
 from scaleplan.result import Result
 from scaleplan.version import __version__
@@ -40,16 +39,9 @@ def report(source: Any = None, *, outcomes: Any = None, k: Quantity | None = Non
     if k is not None and outcomes is None:
         raise InputError("k needs outcomes. Give that too, or leave out k.")
     sampled = None if outcomes is None else sampling(outcomes, k=k, level=options.get("level"))
-    given, runs = {name: value for name, value in options.items() if value is not None}, None
-    if "coefficients" in given or is_fit(source):
-        answer = plan(source, **given)
-    else:
-        asked = {name: value for name, value in given.items() if name in OPTIONS or name == "question"}
-        # Standard input can be read only once, so the plan is given the runs and not their source.
-        runs, recipe = runs_and_recipe(source, {name: value for name, value in given.items() if name not in asked})
-        answer = plan(runs, **asked, **{name: value for name, value in vars(recipe).items() if name in given})
+    answer, runs = plan_and_runs(source, **options)
     names, more = _names(source, "RUNS"), {"outcomes": next(iter(_names(outcomes, "OUTCOMES")), None), "k": k}
-    command = command_line("report", names, given | more)
+    command = command_line("report", names, options | more)
     return assemble(answer, check_plan(answer), runs, [Path(name) for name in names], command, sampled)
 
 

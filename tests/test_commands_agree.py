@@ -95,3 +95,13 @@ def test_outcomes_given_as_runs_point_to_sampling(command, tmp_path, words):
     for table, points in ((outcomes, True), (scores, False)):
         code, _, error = command(*words.split(), table)
         assert code == 2 and "no column of losses" in error and ("`scaleplan sampling`" in error) == points
+
+
+def test_a_stray_word_is_not_called_an_option(command):
+    code, _, error = command("plan", "preset:chinchilla", "--compute", "1e22", "--params", "7", "B")
+    assert code == 2 and "'B' belongs to no option" in error
+
+
+def test_an_example_without_groups_is_refused_as_a_file_is():
+    with pytest.raises(scaleplan.InputError, match="No column of example:simulated names several"):
+        scaleplan.compare("example:simulated")

@@ -64,15 +64,12 @@ def hparams(
     # Filters and mappings name the sweep's columns, which the other table need not have.
     shared = {name: value for name, value in reading.items() if not swept or name in ("assume", "decimal")}
     measure = _measure(asked, shared, drawing)
+    about_a_run = asked.keys() & {"params", "tokens", "compute"}
     if swept:
         result = of_sweep(read_runs(source, **reading), rows, asked, drawing)
     elif source is not None:
         result = of_preset(name_after(source, "preset"), asked, drawing.level)
-    elif (measure or ("width" in asked and "batch_size" not in asked)) and not asked.keys() & {
-        "params",
-        "tokens",
-        "compute",
-    }:
+    elif (measure or ("width" in asked and "batch_size" not in asked)) and not about_a_run:
         result = Hparams(drawing.level)
     else:
         raise InputError("Give a source of settings: a sweep, example:sweep, preset:steplaw or preset:deepseek.")

@@ -79,8 +79,9 @@ def _holds_outcomes(source: Any, reading: Mapping[str, Any]) -> bool:
 
 def can_read_again(source: Any) -> bool:
     """A pipe can be read only once, and a tracker is slow."""
-    paths = [part for part in parts_of(source) if isinstance(part, str | os.PathLike)]
-    return all(os.path.isfile(Path(path).expanduser()) for path in paths)  # noqa: PTH113 - a long name is no file
+    named = [part for part in parts_of(source) if isinstance(part, str | os.PathLike)]
+    paths = (example_path(name) or Path(name).expanduser() for name in named)
+    return all(os.path.isfile(path) for path in paths)  # noqa: PTH113 - a long name is no file
 
 
 def headers_of(source: Any, sheet: str | None) -> list[str]:

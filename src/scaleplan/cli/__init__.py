@@ -68,6 +68,8 @@ def build_parser(wanted: Container[str]) -> tuple[argparse.ArgumentParser, list[
 def _parse(words: list[str]) -> argparse.Namespace:
     parser, commands = build_parser(words[:1])
     arguments, extra = parser.parse_known_args(words)
+    if extra and not extra[0].startswith("-"):
+        raise InputError(f"{extra[0]!r} belongs to no option. Give all files together, and each option one value.")
     if extra:
         flags = [flag for each in commands for action in each._actions for flag in action.option_strings]
         raise unknown(f"option of {words[0]} named", extra[0].partition("=")[0], dict.fromkeys(flags))

@@ -7,7 +7,7 @@ from scaleplan.estimate import Estimate
 from scaleplan.forecasts.hparams.settings import Settings
 from scaleplan.quantities import format_quantity, format_times
 from scaleplan.views.page import Facts, Page, Table
-from scaleplan.views.phrases import figures, interval_heading, reach
+from scaleplan.views.phrases import brief, figures, interval_heading, reach
 
 if TYPE_CHECKING:
     from scaleplan.forecasts.hparams.critical import Critical
@@ -118,7 +118,7 @@ def _costs(critical: "Critical", level: float) -> Table:
     rows = [
         (
             format_quantity(cost.batch_size),
-            *(_ratio(ratio) for ratio in (cost.tokens_ratio, cost.updates_ratio)),
+            *map(brief, (cost.tokens_ratio, cost.updates_ratio)),
             *(format_quantity(count or 0) for count in (cost.tokens, cost.updates)),
         )[:known]
         for cost in critical.costs
@@ -154,10 +154,6 @@ def _transfer(transfer: "Transfer") -> str:
 
 def _cells(estimate: Estimate[float]) -> tuple[str, str]:
     return (format_quantity(estimate.value), "unknown") if estimate.low is None else figures(estimate)
-
-
-def _ratio(ratio: Estimate[float]) -> str:
-    return format_quantity(ratio.value) if ratio.low is None else str(ratio)
 
 
 def _span(ends: tuple[float, float] | None) -> str:

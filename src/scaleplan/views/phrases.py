@@ -17,6 +17,11 @@ def figures(estimate: Estimate[float], of: str = "") -> tuple[str, str]:
     return format_interval(estimate.value, ends, of)
 
 
+def brief(estimate: Estimate[float]) -> str:
+    """With its interval, if it has one."""
+    return format_quantity(estimate.value) if estimate.low is None else str(estimate)
+
+
 def chance(probability: float | None) -> str:
     """No finite set of draws shows certainty."""
     if probability is None:

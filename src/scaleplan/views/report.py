@@ -91,10 +91,7 @@ def _document(report: Report) -> str:
         "The question, and what was counted": f"<p>{escape(decision.question)}</p>{decision.details}",
         "The grid of runs": _figures(possible(plan, ["plane", "isoflops"])) + _NO_RUNS * (check is None),
         "What was recorded, and what was left out": _recorded(report),
-        "Competing laws and residuals": _laws(check)
-        + _figures(possible(check.fit, ["residuals"]) + possible(plan, ["excess"]))
-        if check
-        else _NO_RUNS,
+        "Competing laws and residuals": _laws(plan, check) if check else _NO_RUNS,
         "How uncertain the allocation is": _uncertainty(plan, check) if check else _NO_RUNS,
         **({"Accuracy on the tasks": _figures(possible(plan, ["tasks", "task-frontier"]))} if plan.accuracy else {}),
         **{_FURTHER[name]: _whole(result) for name, result in report.further.items()},
@@ -134,8 +131,9 @@ def _recorded(report: Report) -> str:
     return html.body(page_of(report.plan.fit)) if report.runs is None else _whole(report.runs)
 
 
-def _laws(check: Check) -> str:
-    return "".join(html.block(part) for part in check_view.about_laws(check))
+def _laws(plan: Plan, check: Check) -> str:
+    charts = [*possible(check.fit, ["residuals"]), *possible(plan, ["excess"])]
+    return "".join(map(html.block, check_view.about_laws(check))) + _figures(charts)
 
 
 def _uncertainty(plan: Plan, check: Check) -> str:
@@ -144,7 +142,7 @@ def _uncertainty(plan: Plan, check: Check) -> str:
         *possible(check, ["backtest"]),
         *possible(plan, ["inference"]),
     ]
-    return _figures(charts) + "".join(html.block(part) for part in check_view.about_forecasts(check))
+    return _figures(charts) + "".join(map(html.block, check_view.about_forecasts(check)))
 
 
 def _next_steps(report: Report) -> list[str]:

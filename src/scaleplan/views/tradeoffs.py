@@ -1,12 +1,11 @@
 """The parts of a plan that only a richer question has."""
 
-from scaleplan.estimate import Estimate
 from scaleplan.planning.limits import RELAXATION, Limit
 from scaleplan.planning.plan import Plan
 from scaleplan.quantities import format_quantity
 from scaleplan.views.bill import LABELS, cost_table, hardware, with_unit
 from scaleplan.views.page import Table
-from scaleplan.views.phrases import figures, interval_heading
+from scaleplan.views.phrases import brief, figures, interval_heading
 from scaleplan.views.question import COSTS
 
 
@@ -19,7 +18,7 @@ def facts(plan: Plan) -> list[tuple[str, str]]:
     found = []
     if proposal := plan.proposal:
         best = f"{format_quantity(proposal.best_params)} on {format_quantity(proposal.best_tokens)} tokens"
-        loss = "" if plan.question.has_target else f"{_brief(proposal.loss_given_up)} of loss, or "
+        loss = "" if plan.question.has_target else f"{brief(proposal.loss_given_up)} of loss, or "
         found.append(
             ("Proposal", f"The best is {best}. This gives up {loss}{proposal.compute_given_up:.1%} of its cost.")
         )
@@ -116,7 +115,7 @@ def _smaller(plan: Plan) -> list[Table]:
     same = [
         (
             *map(format_quantity, (each.params, each.tokens)),
-            _brief(each.loss_given_up),
+            brief(each.loss_given_up),
             _share(each.serving_saved),
             _share(each.lifetime_saved),
         )
@@ -126,7 +125,7 @@ def _smaller(plan: Plan) -> list[Table]:
         (
             format_quantity(each.params),
             format_quantity(each.matching_tokens) if each.matching_tokens else "out of reach",
-            _brief(each.break_even) if each.break_even else "never",
+            brief(each.break_even) if each.break_even else "never",
         )
         for each in plan.smaller
     ]
@@ -135,10 +134,6 @@ def _smaller(plan: Plan) -> list[Table]:
         Table(header, same, "Smaller models on the same training compute:"),
         Table(("Parameters", "Tokens", "Cheaper past this many served tokens"), longer, "Trained on to the same loss:"),
     ]
-
-
-def _brief(estimate: Estimate[float]) -> str:
-    return format_quantity(estimate.value) if estimate.low is None else str(estimate)
 
 
 def _share(share: float | None) -> str:

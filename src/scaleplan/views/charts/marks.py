@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -85,6 +85,12 @@ def band(name: str, columns: Columns, colour: str = BLUE) -> Layer:
 def label(columns: Columns, **style: Any) -> Layer:
     """The column `text`. Where only one axis is given, it stands at the top."""
     return Layer("", columns, {"type": "text", "fontSize": 11, "opacity": 0.75, **style}, INK, legend=False)
+
+
+def signpost(name: str, place: Columns, text: str, align: Literal["left", "right"] = "left") -> list[Layer]:
+    """An upright guide, with `text` beside its top."""
+    beside = {"align": align, "baseline": "top", "dx": 5 if align == "left" else -5}
+    return [guide(name, place), label({**place, "text": text}, **beside)]
 
 
 def records(layer: Layer) -> list[dict[str, Any]]:

@@ -12,7 +12,7 @@ from scaleplan.errors import InputError
 from scaleplan.estimate import summarise
 from scaleplan.quantities import format_flops
 from scaleplan.views.charts.drawing import Chart
-from scaleplan.views.charts.marks import BLUE, DASHES, HUES, Axis, band, dots, guide, label, line, marker
+from scaleplan.views.charts.marks import BLUE, DASHES, HUES, Axis, band, dots, guide, label, line, marker, signpost
 from scaleplan.views.charts.of_fit import SIZE, scale_axis
 
 _MOST_PROFILES = 9
@@ -22,9 +22,8 @@ def backtest(check: Check) -> Chart:
     if not check.backtests:
         raise InputError("There are too few runs for a backtest.")
     layers = [guide("No error", {"error": 0.0})]
-    for place, (law, hue, dash) in enumerate(
-        zip(dict.fromkeys(test.law for test in check.backtests), cycle(HUES), cycle(DASHES))
-    ):
+    laws = dict.fromkeys(test.law for test in check.backtests)
+    for place, (law, hue, dash) in enumerate(zip(laws, cycle(HUES), cycle(DASHES))):
         own = [test for test in check.backtests if test.law == law]
         curve = {"distance": [test.distance for test in own], "error": [test.bias for test in own]}
         if place == 0:
@@ -97,7 +96,6 @@ def recipes(comparison: Comparison) -> Chart:
         lines.append(line(name, {axis.field: budgets, "gap": gap.value}, hue, strokeDash=dash))
         if gap.low is not None and gap.high is not None:
             bands.append(band(f"Interval of {name}", {axis.field: budgets, "low": gap.low, "high": gap.high}, hue))
-    target = {axis.field: comparison.compute}
     return Chart(
         "Recipes compared",
         f"Each group's loss at its best size, against {comparison.baseline}'s. Lower is better, and a band that holds "
@@ -105,10 +103,5 @@ def recipes(comparison: Comparison) -> Chart:
         "It ranks the groups by this loss alone. Another loss may have another winner.",
         axis,
         Axis("gap", "Loss above the baseline", form="+~%"),
-        [
-            *bands,
-            guide("Target", target),
-            label({**target, "text": "target"}, align="right", baseline="top", dx=-5),
-            *lines,
-        ],
+        [*bands, *signpost("Target", {axis.field: comparison.compute}, "target", "right"), *lines],
     )

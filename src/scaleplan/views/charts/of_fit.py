@@ -13,7 +13,21 @@ from scaleplan.planning.optimiser import Budget
 from scaleplan.planning.search import farthest
 from scaleplan.quantities import format_flops
 from scaleplan.views.charts.drawing import Chart
-from scaleplan.views.charts.marks import BLUE, GREEN, GREY, ORANGE, Axis, Layer, band, dots, guide, label, line, marker
+from scaleplan.views.charts.marks import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    Axis,
+    Layer,
+    band,
+    dots,
+    guide,
+    label,
+    line,
+    marker,
+    signpost,
+)
 
 MOST_DOTS = 1500
 REFERENCE_RATIO = 20
@@ -161,14 +175,8 @@ def residuals(fit: Fit, mark: Mark | None = None) -> Chart:
 
 
 def exponents(fit: Fit, mark: Mark | None = None) -> Chart:
-    pair = next(
-        (
-            names
-            for names in (("alpha", "beta"), ("alpha_n", "alpha_d"), ("alpha", "E"))
-            if set(names) <= set(fit.law.names)
-        ),
-        None,
-    )
+    pairs = ("alpha", "beta"), ("alpha_n", "alpha_d"), ("alpha", "E")
+    pair = next((names for names in pairs if set(names) <= set(fit.law.names)), None)
     if fit.draws is None or pair is None:
         raise InputError("A chart of the exponents needs a fit with draws, of a law with alpha and beta or a floor.")
     drawn = {name: fit.draws.coefficients[:600, fit.law.names.index(name)] for name in pair}
@@ -230,10 +238,7 @@ def _runs(fit: Fit) -> dict[str, Floats]:
 
 
 def _edge_of_runs(axis: Axis, runs: dict[str, Floats]) -> list[Layer]:
-    if not runs:
-        return []
-    edge = {axis.field: runs[axis.field].max()}
-    return [guide("Largest run", edge), label({**edge, "text": "largest run"}, align="right", baseline="top", dx=-5)]
+    return signpost("Largest run", {axis.field: runs[axis.field].max()}, "largest run", "right") if runs else []
 
 
 def _marked(mark: Mark | None) -> list[Layer]:

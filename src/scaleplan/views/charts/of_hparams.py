@@ -27,9 +27,9 @@ from scaleplan.views.charts.marks import (
     band,
     dots,
     guide,
-    label,
     line,
     marker,
+    signpost,
 )
 
 _RATE, _BATCH = Axis("lr", "Learning rate", log=True), Axis("batch_size", "Batch size, tokens", log=True)
@@ -156,8 +156,7 @@ def critical(found: Critical) -> Chart:
     size, priced = found.batch_size, [cost.batch_size for cost in found.costs]
     ends = [*priced, size.value, *(batch for batch, _ in found.measured)]
     grid = np.geomspace(min(ends) / 1.2, max(ends) * 1.2, 60)
-    layers = [guide("Critical", {"batch_size": size.value})]
-    layers.append(label({"batch_size": size.value, "text": "critical"}, align="left", baseline="top", dx=5))
+    layers = signpost("Critical", {"batch_size": size.value}, "critical")
 
     def ratio(batch: float | None, power: int) -> Floats:
         return np.asarray(1 + (grid / (batch or size.value)) ** power)

@@ -13,13 +13,13 @@ from scaleplan.planning.question import question_from
 from scaleplan.quantities import format_flops
 from scaleplan.views.bill import LABELS, in_sentence
 from scaleplan.views.charts.drawing import Chart
-from scaleplan.views.charts.marks import BLUE, ORANGE, Axis, band, dots, guide, label, line, marker
+from scaleplan.views.charts.marks import BLUE, ORANGE, Axis, band, dots, line, marker, signpost
 from scaleplan.views.charts.of_fit import REFERENCE_RATIO, SIZE, central_span, cloud
 
 
 def budget(glance: Glance, chosen: str = "Plan") -> Chart:
     """The IsoFLOP curve of one budget, with a chosen size on it."""
-    reference, least = {"params": glance.size_at_ratio(REFERENCE_RATIO)}, glance.best_loss
+    usual, least = f"{REFERENCE_RATIO} tokens per parameter", glance.best_loss
     top = min(float(glance.losses.max()), 1.05 * max(1.25 * least, glance.loss.value))
     return Chart(
         f"Every size that {format_flops(glance.compute)} FLOPs can train"
@@ -33,10 +33,7 @@ def budget(glance: Glance, chosen: str = "Plan") -> Chart:
         ),
         Axis("loss", "Loss", span=(least - 0.1 * (top - least), top)),
         [
-            guide(f"{REFERENCE_RATIO} tokens per parameter", reference),
-            label(
-                {**reference, "text": f"{REFERENCE_RATIO} tokens per parameter"}, align="right", baseline="top", dx=-6
-            ),
+            *signpost(usual, {"params": glance.size_at_ratio(REFERENCE_RATIO)}, usual, "right"),
             line("Loss", {"params": glance.sizes, "loss": glance.losses}, legend=False),
             dots(
                 chosen,
@@ -90,11 +87,7 @@ def inference(plan: Plan) -> Chart:
     curve = {"inference_tokens": served, "params": params, "tokens": tokens}
     layers = [line("Cheapest size", curve), dots("Cheapest size", curve, BLUE, opacity=1)]
     if stated := plan.question.setup.traffic:
-        edge = {"inference_tokens": stated}
-        layers += [
-            guide("Your traffic", edge),
-            label({**edge, "text": "your traffic"}, align="left", baseline="top", dx=5),
-        ]
+        layers += signpost("Your traffic", {"inference_tokens": stated}, "your traffic")
     return Chart(
         "The best size against inference volume",
         f"The model that reaches a loss of {plan.loss.value:.3g} for the fewest FLOPs over its life. "

@@ -9,7 +9,7 @@ from scaleplan.forecasts.sampling.lifetime import EVERY_PROBLEM
 from scaleplan.forecasts.sampling.model import Model
 from scaleplan.forecasts.sampling.sampling import Sampling
 from scaleplan.views.charts.drawing import Chart
-from scaleplan.views.charts.marks import DASHES, HUES, Axis, Layer, band, dots, guide, label, line
+from scaleplan.views.charts.marks import DASHES, HUES, Axis, Layer, band, dots, guide, label, line, signpost
 
 _SAMPLES = Axis("k", "Samples for each problem", log=True)
 _SOLVED = Axis("accuracy", "Problems solved", form="~%")
@@ -27,11 +27,7 @@ def coverage(result: Sampling) -> Chart:
         "A correct sample still has to be picked out, which takes a verifier. No sample can confirm the forecast.",
         _SAMPLES,
         _SOLVED,
-        [
-            guide("Samples taken", taken),
-            label({**taken, "text": "forecast"}, align="left", baseline="top", dx=5),
-            *layers,
-        ],
+        [*signpost("Samples taken", taken, "forecast"), *layers],
     )
 
 

@@ -15,7 +15,21 @@ from scaleplan.fitting.reach import scales
 from scaleplan.forecasts.tasks.law import TaskLaw, at_points, mean_accuracy
 from scaleplan.forecasts.tasks.tasks import Tasks
 from scaleplan.views.charts.drawing import Chart
-from scaleplan.views.charts.marks import BLUE, DASHES, HUES, ORANGE, Axis, Layer, band, dots, guide, label, line, marker
+from scaleplan.views.charts.marks import (
+    BLUE,
+    DASHES,
+    HUES,
+    ORANGE,
+    Axis,
+    Layer,
+    band,
+    dots,
+    guide,
+    label,
+    line,
+    marker,
+    signpost,
+)
 from scaleplan.views.charts.of_fit import SIZE, scale_axis
 
 if TYPE_CHECKING:
@@ -76,14 +90,13 @@ def links(result: Tasks) -> Chart:
             *_curve(name, seen.trend == "rising", {"loss": grid}, curve, hue, dash),
             dots(name, runs, hue, size=24),
         ]
-    edge = {"loss": result.loss.value}
     return Chart(
         "Accuracy against loss" + _omitted(result.laws),
         "The link from the general loss to each task. Lower loss lies to the left.",
         "The band takes the loss as known, and leaves out the route through a task's own loss.",
         Axis("loss", "Loss"),
         ACCURACY,
-        [*layers, guide("This run", edge), label({**edge, "text": "this run"}, align="left", baseline="top", dx=5)],
+        [*layers, *signpost("This run", {"loss": result.loss.value}, "this run")],
     )
 
 

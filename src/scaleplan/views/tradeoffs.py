@@ -1,12 +1,11 @@
 """The parts of a plan that only a richer question has."""
 
-from scaleplan.estimate import Estimate
 from scaleplan.planning.limits import RELAXATION, Limit
 from scaleplan.planning.plan import Plan
 from scaleplan.quantities import format_quantity
 from scaleplan.views.bill import LABELS, cost_table, hardware, with_unit
 from scaleplan.views.page import Table
-from scaleplan.views.phrases import figures, interval_heading
+from scaleplan.views.phrases import brief, figures, interval_heading
 from scaleplan.views.question import COSTS
 
 
@@ -19,7 +18,7 @@ def facts(plan: Plan) -> list[tuple[str, str]]:
     found = []
     if proposal := plan.proposal:
         best = f"{format_quantity(proposal.best_params)} on {format_quantity(proposal.best_tokens)} tokens"
-        loss = "" if plan.question.has_target else f"{_brief(proposal.loss_given_up)} of loss, or "
+        loss = "" if plan.question.has_target else f"{brief(proposal.loss_given_up)} of loss, or "
         found.append(
             ("Proposal", f"The best is {best}. This gives up {loss}{proposal.compute_given_up:.1%} of its cost.")
         )
@@ -29,7 +28,9 @@ def facts(plan: Plan) -> list[tuple[str, str]]:
     if sum(law.forecastable for law in plan.question.laws.values()) > 1 and not (plan.task_frontier or plan.proposal):
         found.append(("Tasks", "They agree on the best size. Only tasks with a loss of their own can disagree."))
     if plan.unspent:
-        left = " and ".join(f"{format_quantity(amount)} {COSTS[name]}" for name, amount in plan.unspent.items())
+        left = " and ".join(
+            f"{format_quantity(amount, of=name)} {COSTS[name]}" for name, amount in plan.unspent.items()
+        )
         found.append(("Unspent", f"{left}, because {_why_unspent(plan)}."))
     return found + hardware(plan.question.setup, plan.costs)
 
@@ -51,7 +52,8 @@ def _tasks(plan: Plan) -> list[Table]:
             name,
             f"{each.accuracy:.1%}" + ", binds" * each.binds,
             _share(each.chance),
-            *map(format_quantity, (each.params, each.tokens, each.cost)),
+            *map(format_quantity, (each.params, each.tokens)),
+            with_unit(plan.question.cost, each.cost),
         )
         for name, each in plan.targets.items()
     ]
@@ -99,7 +101,7 @@ def _candidates(plan: Plan) -> Table:
             "dense" if each.experts == 1 else f"{each.experts:g}",
             *map(format_quantity, (each.params, each.active_params, each.tokens)),
             with_unit("memory", each.memory),
-            format_quantity(each.cost) if plan.cost else f"{each.loss:.4g}",
+            with_unit(plan.question.cost, each.cost) if plan.cost else f"{each.loss:.4g}",
             _share(each.chance),
         )
         for each in plan.candidates
@@ -113,7 +115,7 @@ def _smaller(plan: Plan) -> list[Table]:
     same = [
         (
             *map(format_quantity, (each.params, each.tokens)),
-            _brief(each.loss_given_up),
+            brief(each.loss_given_up),
             _share(each.serving_saved),
             _share(each.lifetime_saved),
         )
@@ -123,7 +125,7 @@ def _smaller(plan: Plan) -> list[Table]:
         (
             format_quantity(each.params),
             format_quantity(each.matching_tokens) if each.matching_tokens else "out of reach",
-            _brief(each.break_even) if each.break_even else "never",
+            brief(each.break_even) if each.break_even else "never",
         )
         for each in plan.smaller
     ]
@@ -132,10 +134,6 @@ def _smaller(plan: Plan) -> list[Table]:
         Table(header, same, "Smaller models on the same training compute:"),
         Table(("Parameters", "Tokens", "Cheaper past this many served tokens"), longer, "Trained on to the same loss:"),
     ]
-
-
-def _brief(estimate: Estimate[float]) -> str:
-    return format_quantity(estimate.value) if estimate.low is None else str(estimate)
 
 
 def _share(share: float | None) -> str:

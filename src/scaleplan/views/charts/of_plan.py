@@ -1,29 +1,28 @@
 """Charts of a plan and of the trade-offs around it."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from scaleplan.errors import InputError
 from scaleplan.planning.answering import feasible_answers, own_optima
 from scaleplan.planning.frontier import Frontier
 from scaleplan.planning.glance import Glance
+from scaleplan.planning.optimiser import Answer, Optimiser, each_optimum
 from scaleplan.planning.outlook import Outlook
 from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import question_from
-from scaleplan.quantities import format_quantity
-from scaleplan.views.bill import LABELS
+from scaleplan.quantities import format_flops
+from scaleplan.views.bill import LABELS, in_sentence
 from scaleplan.views.charts.drawing import Chart
-from scaleplan.views.charts.marks import BLUE, ORANGE, Axis, band, dots, guide, label, line, marker
+from scaleplan.views.charts.marks import BLUE, ORANGE, Axis, band, dots, line, marker, signpost
 from scaleplan.views.charts.of_fit import REFERENCE_RATIO, SIZE, central_span, cloud
 
 
 def budget(glance: Glance, chosen: str = "Plan") -> Chart:
     """The IsoFLOP curve of one budget, with a chosen size on it."""
-    reference, least = {"params": glance.size_at_ratio(REFERENCE_RATIO)}, glance.best_loss
+    usual, least = f"{REFERENCE_RATIO} tokens per parameter", glance.best_loss
     top = min(float(glance.losses.max()), 1.05 * max(1.25 * least, glance.loss.value))
     return Chart(
-        f"Every size that {format_quantity(glance.compute)} FLOPs can train"
+        f"Every size that {format_flops(glance.compute)} FLOPs can train"
         + f" with {glance.experts:.3g} experts" * (glance.experts > 1),
         "A larger model gets fewer tokens for the same compute. The valley is the lowest loss that this budget buys.",
         f"It counts training alone, and keeps only the limits on data. {REFERENCE_RATIO} tokens per parameter is a "
@@ -34,10 +33,7 @@ def budget(glance: Glance, chosen: str = "Plan") -> Chart:
         ),
         Axis("loss", "Loss", span=(least - 0.1 * (top - least), top)),
         [
-            guide(f"{REFERENCE_RATIO} tokens per parameter", reference),
-            label(
-                {**reference, "text": f"{REFERENCE_RATIO} tokens per parameter"}, align="right", baseline="top", dx=-6
-            ),
+            *signpost(usual, {"params": glance.size_at_ratio(REFERENCE_RATIO)}, usual, "right"),
             line("Loss", {"params": glance.sizes, "loss": glance.losses}, legend=False),
             dots(
                 chosen,
@@ -74,10 +70,16 @@ def inference(plan: Plan) -> Chart:
     """The cheapest way to the plan's loss, for more and more traffic."""
     kept = {**plan.model_and_data(), "target_loss": plan.loss.value}
     traffic, found = plan.tokens.value * np.geomspace(1e-2, 1e3, 11), []
+    near = None
     for volume in traffic.tolist():
         question = question_from({**kept, "inference_tokens": volume})
-        with suppress(InputError):
-            best = feasible_answers(Outlook(plan.fits, question))[0]
+        optimiser = Optimiser(Outlook(plan.fits, question), plan.experts, question)
+        # Each answer lies near the last, and one look there takes a tenth as long as a whole search.
+        if near is None:
+            near = optimiser.solve()
+        else:
+            near = each_optimum(optimiser.region, optimiser.centre, optimiser.cost, near, np.log([plan.loss.value]))
+        if (best := Answer(optimiser, near)).score < np.inf:
             found.append((volume, best.params, float(best.run[1][0])))
     if len(found) < 2:
         raise InputError("No other model reaches this plan's loss, so traffic cannot change the choice.")
@@ -85,11 +87,7 @@ def inference(plan: Plan) -> Chart:
     curve = {"inference_tokens": served, "params": params, "tokens": tokens}
     layers = [line("Cheapest size", curve), dots("Cheapest size", curve, BLUE, opacity=1)]
     if stated := plan.question.setup.traffic:
-        edge = {"inference_tokens": stated}
-        layers += [
-            guide("Your traffic", edge),
-            label({**edge, "text": "your traffic"}, align="left", baseline="top", dx=5),
-        ]
+        layers += signpost("Your traffic", {"inference_tokens": stated}, "your traffic")
     return Chart(
         "The best size against inference volume",
         f"The model that reaches a loss of {plan.loss.value:.3g} for the fewest FLOPs over its life. "
@@ -108,12 +106,11 @@ def frontier(traced: Frontier) -> Chart:
         layers.insert(0, band("Interval", {"cost": traced.cost, "low": traced.loss.low, "high": traced.loss.high}))
     if traced.chosen is not None:
         layers.append(marker("Chosen", {name: values[traced.chosen] for name, values in curve.items()}, ORANGE))
-    cost = LABELS[traced.figure]
     return Chart(
-        f"Frontier: {cost if cost.startswith('FLOPs') else cost[0].lower() + cost[1:]}",
+        f"Frontier: {in_sentence(traced.figure)}",
         "The lowest loss that each cost allows, within the other limits. Where it flattens, more buys little.",
         "It shows the trade-off and does not choose. Times and prices are modelled, not measured.",
-        Axis("cost", cost + ", seconds" * (traced.figure == "latency"), log=True),
+        Axis("cost", LABELS[traced.figure] + ", seconds" * (traced.figure == "latency"), log=True),
         Axis("loss", "Loss"),
         layers,
     )

@@ -87,6 +87,28 @@ def test_no_dense_search_finds_a_lower_loss_or_a_cheaper_way(source, seed):
     assert cheap.cost.value <= costs[allowed & (losses <= target)].min(initial=np.inf) * (1 + 1e-6)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_scarce_data_and_heavy_traffic_hide_no_better_plan(source, seed):
+    unique, traffic, largest = 10 ** np.random.default_rng(seed).uniform([8.5, 11, 8.7], [11.5, 15.5, 11.3])
+    question = {"unique_tokens": unique, "inference_tokens": traffic}
+    plan, costs = (
+        scaleplan.plan(source, **question, total_compute=2 * traffic * largest),
+        6 * SIZES * TOKENS + 2 * SIZES * traffic,
+    )
+    losses = grid_losses(plan)
+    assert plan.loss.value <= losses[costs <= 2 * traffic * largest].min() * (1 + 1e-6)
+
+    # With no budget at all, most of what is allowed lies far past the tokens that do any good.
+    cheap = scaleplan.plan(source, **question, target_loss=plan.loss.value * 1.003)
+    assert cheap.loss.value == pytest.approx(plan.loss.value * 1.003, rel=1e-6)
+    assert cheap.cost.value <= costs[losses <= cheap.loss.value].min() * (1 + 1e-5)
+
+
+def test_a_target_under_heavy_traffic_is_not_overshot():
+    plan = scaleplan.plan("preset:kaplan", unique_tokens="30B", target_loss=1.8406370795744411, inference_tokens=8.1e13)
+    assert (plan.params.value, plan.cost.value) == pytest.approx((178e9, 2.9e25), rel=0.01)
+
+
 @pytest.mark.parametrize(
     "question",
     [

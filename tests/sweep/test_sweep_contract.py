@@ -169,7 +169,7 @@ def test_a_dry_run_touches_nothing_and_knows_the_ledger():
     assert result.runs[0].command == [TRAINER[0], "r0", "20000", "fine"]
     assert not list(Path().iterdir())
     sweep(design("fine"))
-    assert str(sweep(three, dry_run=True)).startswith("Dry run: 2 runs would start, for 240M FLOPs")
+    assert str(sweep(three, dry_run=True)).startswith("Dry run: 2 runs would start, for 2.4e8 FLOPs")
 
 
 def test_a_function_may_return_yield_or_raise():

@@ -1,7 +1,7 @@
 """The one optimiser. It only evaluates surfaces, so it serves every law.
 
-Its one step is to find the best size when all that the limits allow is spent on tokens. Where less should be spent, for
-a target, a price on time or overfitting, it puts a ceiling on the cost and searches over that ceiling.
+Its one step is to find the best size when all that the limits allow is spent on tokens. Where more tokens can do harm,
+the best number of them for each size is one more limit. For a target, it searches over a ceiling on the cost.
 """
 
 from collections.abc import Callable
@@ -18,6 +18,7 @@ from scaleplan.planning.outlook import Forecaster, Outlook
 from scaleplan.planning.question import Question
 from scaleplan.planning.region import Region
 from scaleplan.planning.search import Lowest, farthest, lowest, refined
+from scaleplan.planning.usefulness import THRIFT, more_may_harm, useful_tokens
 from scaleplan.quantities import format_quantity
 
 Objective = Callable[[Floats, Floats], Floats]
@@ -26,9 +27,9 @@ Objective = Callable[[Floats, Floats], Floats]
 # The last spacing of a grid of log sizes: for the plan, where only the lowest value matters, and for the draws.
 _FINE, _ROUGH, _COARSE = 3e-4, 0.01, 0.151
 _NEARBY = np.array([[-3.0], [3.0]])  # e-folds of size
-_THRIFT = 1e-9  # an e-fold of spending has to gain this much log loss
-_PROBED_SHARES = np.exp([-0.003, -0.7, -1.5, -3, -5, -7, -10, -13, -17])  # of the tokens that are allowed
-_SMALLER, _LARGER = 14.0, 4.0  # e-folds of size that are probed
+_POINTS, _POINTS_FOR_TWO_VALLEYS = 41, 121
+_STRETCHES = (0.1, 1.0, 10.0)  # a draw's useful tokens, as multiples of the forecast's
+_NEARLY = 0.02  # a plan with this share of the useful tokens has draws that overfit
 _WINDOW = 0.35 * np.sinh(np.linspace(-4.2, 4.2, 15))  # e-folds of cost about the plan's, where draws' optima lie
 
 
@@ -45,15 +46,20 @@ def _best_sizes(region: Region, objective: Objective, step: float, near: Floats 
 
     def along_limits(grid: Floats) -> Floats:
         size = np.exp(grid)
-        return objective(size, region.tokens(size))
+        return objective(size, region.tokens(size)) + thrift * grid
 
-    low, high, _ = region.span
+    def search(low: Floats, high: Floats, points: int = _POINTS) -> Lowest:
+        best = lowest(along_limits, low, high, step=step, points=points, cornered=region.cornered)
+        return best._replace(value=best.value - thrift * best.place)
+
+    (low, high, _), thrift = region.span, THRIFT if region.useful else 0.0
     if near is not None:
-        best = lowest(along_limits, *np.clip(np.log(near) + _NEARBY, low, high), step=step, cornered=region.cornered)
+        best = search(*np.clip(np.log(near) + _NEARBY, low, high))
         # Those in the far tails of an interval keep their rank, which is all that counts.
         if np.mean(best.on_edge & (low < best.place) & (best.place < high)) < (1 - region.fit.level) / 4:
             return best
-    return lowest(along_limits, low, high, step=step, cornered=region.cornered)
+    # Repeated data can make two valleys: a large model that sees it once, and a small one that sees it often.
+    return search(low, high, _POINTS_FOR_TWO_VALLEYS if region.useful and step < _COARSE else _POINTS)
 
 
 def spend_all(region: Region, objective: Objective, step: float = _FINE, near: Floats | None = None) -> Found:
@@ -75,32 +81,11 @@ def _log_costs(region: Region, figure: str, found: Found) -> tuple[Floats, Float
 
 
 def minimise(region: Region, objective: Objective, near: Floats | None = None) -> Found:
-    """The lowest point of one surface, which need not use all the tokens that are allowed.
+    """The lowest point of one surface.
 
     `near` is the size that answered a similar question, for a caller that wants only the score.
     """
-    whole = spend_all(region, objective, _FINE if near is None else _ROUGH, near)
-    if not _less_does_better(region, objective, whole):
-        return whole
-
-    def within(ceilings: Floats) -> Floats:
-        return spend_up_to(region, objective, "compute", ceilings, _ROUGH).score + _THRIFT * ceilings
-
-    least, spent = _log_costs(region, "compute", whole)
-    ceiling = lowest(within, least, spent + _LARGER, step=_ROUGH, points=21).place
-    less = spend_up_to(region, objective, "compute", ceiling)
-    saves = less.score[:, 0] + _THRIFT * ceiling < whole.score + _THRIFT * (spent - 0.02)
-    return Found(*(np.where(saves, part[:, 0], other) for part, other in zip(less, whole, strict=True)))
-
-
-def _less_does_better(region: Region, objective: Objective, whole: Found) -> bool:
-    """Repeated data can make a second valley, far from the first: a small model that stops before it overfits."""
-    sizes = whole.size
-    if region.question.unique_tokens:
-        ends = np.clip(np.log(sizes) + np.array([[-_SMALLER], [_LARGER]]), *region.span[:2])
-        sizes = np.vstack([sizes, np.exp(np.linspace(ends[0], ends[1], 13))])
-    probed = objective(sizes, region.tokens(sizes) * _PROBED_SHARES[:, None, None]).min(axis=(1, 2))
-    return bool((np.isfinite(whole.score) & (probed < whole.score + 1e-3 * _THRIFT)).any())
+    return spend_all(region, objective, _FINE if near is None else _ROUGH, near)
 
 
 def cheapest(region: Region, objective: Objective, figure: str, judge: Objective, target: float) -> Found:
@@ -163,8 +148,10 @@ class Optimiser:
 
     def __init__(self, outlook: Outlook, experts: float, question: Question) -> None:
         self.outlook, self.experts, self.question = outlook, experts, question
-        self.region = Region(question, outlook.fit, experts)
         self.centre, self.draws = partial(self.objective, "centre"), partial(self.objective, "draws")
+        self.region = Region(question, outlook.fit, experts)
+        if more_may_harm(question, outlook.fits.values()):
+            self.region.useful = useful_tokens(self.region, self.centre)
         # At one size, the fewest tokens are the cheapest by any measure.
         self.cost = "compute" if question.params else question.cost
         # To meet several targets at once with some chance, the size must favour the tasks that are less sure.
@@ -196,12 +183,19 @@ class Optimiser:
         return self._priced(found)
 
     def solve_draws(self, near: Found) -> Found:
+        region, useful = self.region, self.region.useful
+        nearly_spent = useful is not None and near.tokens[0, 0] > _NEARLY * useful(near.size)[0, 0]
         if self.question.has_target:
-            target = np.array([self.question.threshold])
-            return self._priced(each_optimum(self.region, self.draws, self.cost, near, target))
-        if near.tokens[0, 0] < 0.999 * self.region.tokens(near.size)[0, 0]:
-            return each_optimum(self.region, self.draws, "compute", near)
-        return spend_all(self.region, self.draws, _COARSE, near.size)
+            target, regions = np.array([self.question.threshold]), map(region.stretched, _STRETCHES)
+            tries = [
+                each_optimum(each, self.draws, self.cost, near, target)
+                for each in (regions if nearly_spent else [region])
+            ]
+            best = np.argmin([found.score for found in tries], axis=0)
+            return self._priced(Found(*(np.choose(best, parts) for parts in zip(*tries, strict=True))))
+        if nearly_spent:
+            return each_optimum(region.stretched(np.inf), self.draws, "compute", near)
+        return spend_all(region, self.draws, _COARSE, near.size)
 
     def _priced(self, found: Found) -> Found:
         cost = np.log(self.region.cost(self.question.cost, found.size, found.tokens))

@@ -1,5 +1,6 @@
 """The runs that a question allows. Every limit is a `Term`, and every term a cost that is linear in the tokens."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -45,10 +46,20 @@ def terms_of(question: Question) -> list[Term]:
 
 
 class Region:
-    """For models with this many experts. Sizes are active parameters, and an array's last axis runs over problems."""
+    """For models with this many experts. Sizes are active parameters, and an array's last axis runs over problems.
 
-    def __init__(self, question: Question, fit: Fit, experts: float, terms: list[Term] | None = None) -> None:
-        self.question, self.fit, self.experts = question, fit, experts
+    `useful` gives, for each size, the tokens past which training does harm. It caps them as a limit would.
+    """
+
+    def __init__(
+        self,
+        question: Question,
+        fit: Fit,
+        experts: float,
+        terms: list[Term] | None = None,
+        useful: Callable[[Floats], Floats] | None = None,
+    ) -> None:
+        self.question, self.fit, self.experts, self.useful = question, fit, experts, useful
         self.terms = terms_of(question) if terms is None else terms
         share = question.expert_share or fit.law.settings.get("expert_share", USUAL_EXPERT_SHARE)
         self.family = Family(fit.param_count or "total", question.vocab, question.kv_heads, experts, share)
@@ -62,7 +73,13 @@ class Region:
         self.largest = max((question.params or question.max_params or ENDLESS) / expansion, self.smallest)
 
     def with_terms(self, terms: list[Term]) -> "Region":
-        return Region(self.question, self.fit, self.experts, terms)
+        return Region(self.question, self.fit, self.experts, terms, self.useful)
+
+    def stretched(self, times: float) -> "Region":
+        """Allowing this many times the useful tokens, for surfaces that may put them elsewhere."""
+        if (useful := self.useful) is None:
+            return self
+        return Region(self.question, self.fit, self.experts, self.terms, lambda size: times * useful(size))
 
     def capped(self, figure: str, ceilings: Floats) -> "Region":
         """A problem for each of the (ceiling, problem), with one more limit."""
@@ -108,13 +125,13 @@ class Region:
         return np.where(log_size <= np.log(self.smallest), self.smallest, inside)
 
     def tokens(self, size: Floats) -> Floats:
-        """The most that the limits allow."""
+        """The most that the limits allow, and that are of use."""
         return np.asarray(self._caps(size).min(axis=0))
 
     def cornered(self, grid: Floats) -> tuple[Floats, Bools]:
         """The grid of log sizes with a point moved to wherever one limit takes over from another, and those points."""
         corners = np.zeros(grid.shape, dtype=bool)
-        if len(self.terms) == 1:
+        if len(self.terms) == 1 and not self.useful:
             return grid, corners
         caps = np.log(self._caps(np.exp(grid)))
         tightest = caps.argmin(axis=0)
@@ -133,6 +150,7 @@ class Region:
     def _caps(self, size: Floats) -> Floats:
         pairs = zip(self.terms, self._charges(size), strict=True)
         caps = [(term.allowed - charge.fixed) / charge.per_token for term, charge in pairs if np.any(charge.per_token)]
+        caps += [self.useful(size)] if self.useful else []
         return np.asarray(np.maximum(np.broadcast_arrays(size, *caps)[1:], self.fewest_tokens / 2))
 
     def _charges(self, size: Floats) -> list[Charge]:

@@ -105,3 +105,30 @@ def test_a_stray_word_is_not_called_an_option(command):
 def test_an_example_without_groups_is_refused_as_a_file_is():
     with pytest.raises(scaleplan.InputError, match="No column of example:simulated names several"):
         scaleplan.compare("example:simulated")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("plan", "~nobody-here.csv", "--compute", "1e22"),
+        ("cost", "~nobody-here/config.json"),
+        ("fit", "example:simulated", "-o", "~nobody-here/fit.json"),
+        ("verify", "~nobody-here.json", "example:simulated"),
+    ],
+)
+def test_a_tilde_that_names_no_user_is_part_of_the_name(command, words):
+    code, _, error = command(*words)
+    assert code == 2 and "~nobody-here" in error
+
+
+def test_a_report_records_where_a_law_came_from(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own.py").write_text(
+        "import scaleplan\n"
+        "@scaleplan.law(E=(0, 5), A=(1, 1e5), B=(1, 1e5))\n"
+        "def mine(params, tokens, E, A, B):\n"
+        "    return E + A / params**0.34 + B / tokens**0.34\n"
+    )
+    words = ("--law", "own.py:mine", "--method", "huber", "--draws", 20, "--compute", "1e22", "-o", "report.html")
+    assert command("report", "example:simulated", *words)[0] == 0
+    assert "--law own.py:mine" in (tmp_path / "report.html").read_text()

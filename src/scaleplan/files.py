@@ -10,9 +10,14 @@ from scaleplan.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def expanded(path: PathLike) -> Path:
+    """With a leading ~ spelt out. Path's own method fails on a name such as ~old.csv, which is no user's."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def read_file(path: PathLike, most_bytes: int, kind: str) -> bytes:
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with expanded(path).open("rb") as file:
             content = file.read(most_bytes + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
@@ -23,7 +28,7 @@ def read_file(path: PathLike, most_bytes: int, kind: str) -> bytes:
 
 def write_atomically(path: PathLike, content: bytes) -> None:
     """Replace `path` with `content`, or leave it as it was."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     try:
         if target.exists() and not target.is_file():
             target.write_bytes(content)  # a pipe or a device must not be swapped for a file
@@ -50,6 +55,6 @@ def _replace(target: Path, content: bytes) -> None:
 def refuse_to_overwrite(output: PathLike, sources: Iterable[str]) -> None:
     """A slip of the hand must not replace a source with what was made from it."""
     # Unlike Path's, os.path's takes a name that is too long for no file.
-    target, is_file = Path(output).expanduser(), os.path.isfile
+    target, is_file = expanded(output), os.path.isfile
     if is_file(target) and any(is_file(source) and target.samefile(source) for source in sources):
         raise InputError(f"{output} is the input, and is never replaced. Choose another path.")

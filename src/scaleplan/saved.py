@@ -4,11 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated, Any
 
 from scaleplan.errors import InputError
-from scaleplan.files import PathLike, write_atomically
+from scaleplan.files import PathLike, expanded, write_atomically
 
 MOST_BYTES = 1 << 30
 # A file is told by its opening, so that a damaged one is reported as such. An editor may have sorted its keys.
@@ -42,7 +41,7 @@ def decoding(content: bytes, path: PathLike, kind: str, newest: int) -> Iterator
 def kind_of(source: Any) -> str | None:
     """`fit` or `plan`, if `source` is the path of a saved one."""
     try:
-        if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():
+        if not isinstance(source, str | os.PathLike) or not (path := expanded(source)).is_file():
             return None
         with path.open("rb") as file:
             head = file.read(4096)
@@ -53,7 +52,7 @@ def kind_of(source: Any) -> str | None:
 
 def save(path: PathLike, content: bytes) -> None:
     """A slip of the hand must not put a fit or plan in the place of someone's runs."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     if os.path.isfile(target) and target.stat().st_size and not kind_of(target):  # noqa: PTH113 - a long name is no file
         raise InputError(f"{path} is no fit or plan, and is not replaced. Choose another path.")
     write_atomically(path, content + b"\n")

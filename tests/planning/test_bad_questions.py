@@ -31,7 +31,7 @@ def test_limits_that_conflict_are_named_with_values_that_work(command, question,
 def test_the_offered_values_are_the_nearest():
     with pytest.raises(scaleplan.InputError, match="Raise max_memory to 140GB, or lower params to 40B"):
         scaleplan.plan("preset:chinchilla", compute=1e23, params="70B", max_memory="80GB")
-    with pytest.raises(scaleplan.InputError, match=r"target_loss to 0.20001, or compute to 160K"):
+    with pytest.raises(scaleplan.InputError, match=r"target_loss to 0.20001, or compute to 1.6e5"):
         toy = {"E": 0, "A": 1, "B": 1, "alpha": 0.5, "beta": 0.5}
         scaleplan.plan(coefficients=toy, flops_per_param_token=1, compute=9_999.9, target_loss=0.10001)
 
@@ -69,3 +69,8 @@ def test_experts_without_tokens_say_how_to_give_them(command, data):
     code, _, err = command("plan", data / "clark_moe_routing.csv", "--where", "router_type=Hash", "--compute", 1e21)
     assert code == 2
     assert "--assume tokens=130B" in err
+
+
+def test_a_formula_that_has_no_valley_so_far_out_is_blamed_and_not_the_budget():
+    with pytest.raises(scaleplan.InputError, match="The farseer law has no best size for 1e24 FLOPs"):
+        scaleplan.plan("preset:farseer", compute=1e24)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from scaleplan.api.designing import design
-from scaleplan.api.sources import audited_fit, example_path, is_fit, runs_and_recipe
+from scaleplan.api.sources import audited_fit, example_path, is_fit, parts_of, runs_and_recipe
 from scaleplan.costs.options import amount, share
 from scaleplan.errors import InputError
 from scaleplan.estimate import DEFAULT_LEVEL
@@ -21,7 +21,6 @@ from scaleplan.experiments.sweep.sources import records_of
 from scaleplan.finding import Finding
 from scaleplan.fitting.methods import TooFewRunsError
 from scaleplan.quantities import Quantity
-from scaleplan.runs.audit import NoUsableRunError
 from scaleplan.runs.ledger import Attempt
 
 
@@ -47,8 +46,7 @@ class Adapter:
             raise InputError("An adaptive sweep refits, so --runs must be a table. To start from a fit, give --prior.")
         if self.fitting.get("draws") == 0:
             raise InputError("An adaptive sweep steers by intervals, which need draws. Leave out --draws 0.")
-        parts = [] if earlier is None else earlier if isinstance(earlier, list | tuple) else [earlier]
-        self.earlier = [example_path(part) or getattr(part, "table", part) for part in parts]
+        self.earlier = [example_path(part) or getattr(part, "table", part) for part in parts_of(earlier)]
         self.rounds: list[Round] = []
         self.findings: tuple[Finding, ...] = ()
 
@@ -128,7 +126,7 @@ class Adapter:
                 precision = precision_of(fit, self.target) if fit.law.splits_budget else None
                 # Those of the runs are told by the sweep itself.
                 self.findings = tuple(each for each in fit.findings if each not in runs.findings)
-            except (TooFewRunsError, NoUsableRunError):
+            except TooFewRunsError:
                 pass
         figures = (precision.loss_margin, precision.loss, precision.params) if precision else (None, None, None)
         self.rounds.append(Round(count, spent, *figures))

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from scaleplan.laws.law import Law
 from scaleplan.quantities import format_quantity, parse_quantity
 
 _REPEATED = ("column", "assume", "mix")
@@ -44,7 +45,11 @@ def as_typed(value: Any, keyword: str) -> str:
 
 def _items(value: Any, keyword: str) -> list[str]:
     items = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else _listed(value)
-    return [_figure(item, keyword) if isinstance(item, float) else str(getattr(item, "name", item)) for item in items]
+    return [_figure(item, keyword) if isinstance(item, float) else _name(item) for item in items]
+
+
+def _name(item: Any) -> str:
+    return item.origin or item.name if isinstance(item, Law) else str(getattr(item, "name", item))
 
 
 def _figure(value: float, keyword: str) -> str:

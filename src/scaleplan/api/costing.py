@@ -8,7 +8,7 @@ from typing import Any
 from scaleplan.costs.config import Config
 from scaleplan.costs.cost import Cost, cost_of
 from scaleplan.errors import InputError
-from scaleplan.files import PathLike, read_file
+from scaleplan.files import PathLike, expanded, read_file
 
 _MOST_BYTES = 16 << 20
 
@@ -22,7 +22,7 @@ def cost(config: PathLike | Mapping[str, Any], **options: Any) -> Cost:
     """
     if isinstance(config, Mapping):
         return cost_of(Config(config, "The configuration"), options)
-    path = Path(config, "config.json") if Path(config).expanduser().is_dir() else config
+    path = Path(config, "config.json") if expanded(config).is_dir() else config
     content = read_file(path, _MOST_BYTES, "a configuration")
     try:
         values = json.loads(content)

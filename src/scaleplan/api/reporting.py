@@ -16,6 +16,7 @@ from scaleplan.api.sampling import sampling
 from scaleplan.api.sources import parts_of
 from scaleplan.checks.check import Check
 from scaleplan.errors import InputError
+from scaleplan.files import expanded
 from scaleplan.planning.plan import Plan
 from scaleplan.quantities import Quantity
 from scaleplan.result import Result
@@ -80,8 +81,8 @@ def _hashes(files: Sequence[Path], runs: "Runs | None") -> Mapping[str, str]:
     """Of each file as it is on disk; or else of the table as it was read."""
     digests = []
     for file in files:
-        if file.expanduser().is_file():
-            with file.expanduser().open("rb") as stream:
+        if expanded(file).is_file():
+            with expanded(file).open("rb") as stream:
                 digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
     if runs and not digests:
         digests = [f"{hashlib.sha256(runs.table.write_json().encode()).hexdigest()} (of the table as read)"]

@@ -12,6 +12,7 @@ from scaleplan.checks.doubts import doubts_of_runs
 from scaleplan.costs.counting import agreed_count
 from scaleplan.errors import InputError, unknown
 from scaleplan.estimate import check_level
+from scaleplan.files import expanded
 from scaleplan.finding import Finding, cite_rows
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.methods import Recipe, fit_runs, stated_rule
@@ -80,7 +81,7 @@ def _holds_outcomes(source: Any, reading: Mapping[str, Any]) -> bool:
 def can_read_again(source: Any) -> bool:
     """A pipe can be read only once, and a tracker is slow."""
     named = [part for part in parts_of(source) if isinstance(part, str | os.PathLike)]
-    paths = (example_path(name) or Path(name).expanduser() for name in named)
+    paths = (example_path(name) or expanded(name) for name in named)
     return all(os.path.isfile(path) for path in paths)  # noqa: PTH113 - a long name is no file
 
 

@@ -17,7 +17,7 @@ from scaleplan.experiments.sweep.runner import HOPELESS_FAILURES, Rules, Runner
 from scaleplan.experiments.sweep.sources import records_of
 from scaleplan.experiments.sweep.sweep import Sweep, summarise
 from scaleplan.experiments.sweep.trainers import as_trainer
-from scaleplan.files import PathLike
+from scaleplan.files import PathLike, expanded
 from scaleplan.finding import Finding
 from scaleplan.quantities import Quantity, positive_quantity
 from scaleplan.runs.options import Options
@@ -79,7 +79,7 @@ def sweep(
     limit = None if budget is None else positive_quantity(budget, "budget")
     rules = Rules(limit, count(retries, "retries", 0), None if stall is None else duration(stall, "stall"))
     at_once = count(DEFAULT_JOBS[backend] if jobs is None else jobs, "jobs", 1)
-    path, training = Path(ledger).expanduser(), as_trainer(trainer)
+    path, training = expanded(ledger), as_trainer(trainer)
     adapter = adaptive = None
     if target is not None:
         from scaleplan.api.adapting import Adapter

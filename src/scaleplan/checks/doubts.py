@@ -41,8 +41,8 @@ def doubts_about(fit: Fit, points: Points) -> list[Finding]:
     for name in ("params", "active_params", "tokens", "flops"):
         if name in points and _FAR_BELOW * points[name].max() < (least := fit.sample.points[name].min()):
             message = (
-                f"This has {format_quantity(points[name].max())} {name}, and the smallest run had "
-                f"{format_quantity(least)}. The law says nothing so far below its runs: check the units."
+                f"This has {format_quantity(points[name].max(), of=name)} {name}, and the smallest run had "
+                f"{format_quantity(least, of=name)}. The law says nothing so far below its runs: check the units."
             )
             return [Finding("far-below-runs", message)]
     return too_far(next(iter(beyond.values())))

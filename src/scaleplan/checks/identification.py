@@ -42,7 +42,7 @@ def too_narrow(sample: Sample) -> list[Finding]:
         scales = {"flops": 6 * scales["params"] * scales["tokens"], **scales}
     for name, values in scales.items():
         if name in _LEAST_SPAN and (span := values.max() / values.min()) < _LEAST_SPAN[name] * 0.99:
-            wider = format_quantity(values.max() / _LEAST_SPAN[name] ** 1.5, 2)
+            wider = format_quantity(values.max() / _LEAST_SPAN[name] ** 1.5, 2, of=name)
             message = (
                 f"The runs span only {span:.2g}x in {name}, too little to show how the curve bends, so forecasts "
                 f"rest on assumptions. Add runs near {wider} {name}, which are cheap, and larger ones if you can."

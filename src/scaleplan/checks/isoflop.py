@@ -18,7 +18,7 @@ from scaleplan.fitting.optimum import global_optimum
 from scaleplan.fitting.regression import HUBER
 from scaleplan.fitting.sample import Sample
 from scaleplan.laws import LAWS
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops
 from scaleplan.result import Result
 
 _USUAL_EXPONENT = 0.33
@@ -83,7 +83,7 @@ def _shape(sample: Sample) -> tuple[tuple[float, float], Floats]:
 def _missing(profiles: list[Profile], valleys: Trend | None) -> list[Finding]:
     findings = []
     if flat := [profile for profile in profiles if profile.reason]:
-        budgets = ", ".join(format_quantity(profile.compute, 2) for profile in flat[:6]) + ", ..." * (len(flat) > 6)
+        budgets = ", ".join(format_flops(profile.compute, 2) for profile in flat[:6]) + ", ..." * (len(flat) > 6)
         message = f"No valley is reported at {budgets} FLOPs. Add sizes on both sides of the best one there."
         findings.append(Finding("no-valley", message, tuple(row for profile in flat for row in profile.rows), "note"))
     if valleys is None:

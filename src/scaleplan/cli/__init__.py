@@ -6,9 +6,9 @@ import os
 import sys
 from collections.abc import Container, Sequence
 from importlib import import_module
-from pathlib import Path
 
 from scaleplan.errors import InputError, unknown
+from scaleplan.files import expanded
 from scaleplan.version import __version__
 
 COMMANDS = {
@@ -74,7 +74,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
         flags = [flag for each in commands for action in each._actions for flag in action.option_strings]
         raise unknown(f"option of {words[0]} named", extra[0].partition("=")[0], dict.fromkeys(flags))
     for path in filter(None, map(vars(arguments).get, ("output", "plot"))):
-        if not Path(path).expanduser().parent.is_dir():  # said now, and not after the work
+        if not expanded(path).parent.is_dir():  # said now, and not after the work
             raise InputError(f"Cannot write {path}: its folder does not exist. Choose another path.")
     return arguments
 

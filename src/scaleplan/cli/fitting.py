@@ -2,6 +2,7 @@
 
 import runpy
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import replace
 from typing import Any
 
 from scaleplan.cli.reading import add_reading_options, reading_keywords
@@ -91,4 +92,4 @@ def law_named(written: str) -> Law | str:
     laws = {key: value for key, value in defined.items() if isinstance(value, Law)}
     if name not in laws:
         raise unknown(f"function marked @scaleplan.law in {path} named", name, laws)
-    return laws[name]
+    return replace(laws[name], origin=written)

@@ -88,7 +88,7 @@ def _of_costs(result: "Verification") -> Iterator[Finding]:
     question, costs = result.earlier.question, result.costs
     for name, spent in costs.items():
         if (budget := getattr(question, _BUDGETS[name])) and spent.measured > _OVER_BUDGET * budget:
-            excess, allowed = spent.measured / budget - 1, format_quantity(budget)
+            excess, allowed = spent.measured / budget - 1, format_quantity(budget, of=name)
             yield Finding("over-budget", f"The run took {excess:.0%} more {name} than the {allowed} allowed.")
     explained = 1.0  # hours follow FLOPs, and days and money follow hours, so one cause is named once
     for name in _BUDGETS:

@@ -53,6 +53,8 @@ class Law:
     pins: Mapping[str, float] = field(default_factory=dict)
     settings: Mapping[str, float] = field(default_factory=dict)
     """What the runs had in common, so that the law holds only there, such as their `tokens` or `experts`."""
+    origin: str = ""
+    """The FILE.py:NAME that a command line took it from."""
 
     @cached_property
     def names(self) -> tuple[str, ...]:

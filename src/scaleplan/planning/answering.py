@@ -17,7 +17,7 @@ from scaleplan.planning.plan import Plan
 from scaleplan.planning.question import BUDGETS, TARGETS
 from scaleplan.planning.region import ENDLESS
 from scaleplan.planning.suspicions import refuse_idle, suspicions
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops
 
 
 def feasible_answers(outlook: Outlook) -> list[Answer]:
@@ -130,7 +130,12 @@ def _refuse_degenerate(best: Answer) -> None:
     if best.cost("compute") > 1e-6 * ENDLESS and not question.stated.keys() & {*BUDGETS, *TARGETS}:
         raise InputError("Nothing limits the size of the model. Give a budget such as --compute, or --max-params.")
     if size[0] <= region.fewest_params or tokens[0] < 1.2 * region.least_tokens(size)[0]:
-        budget = f"{format_quantity(question.compute)} FLOPs" if question.compute else "this question"
+        budget = f"{format_flops(question.compute)} FLOPs" if question.compute else "this question"
+        if "least_tokens_per_param" in region.fit.law.settings and size[0] > region.fewest_params:
+            raise InputError(
+                f"The {region.fit.law.name} law has no best size for {budget}: this far beyond its runs, its formula "
+                "favours ever larger models on ever less data. Lower the budget, or choose another law."
+            )
         raise InputError(
             f"This fit has no best size for {budget}: the answer shrinks to a single parameter or token. Check that "
             "a budget is in FLOPs and a target in the unit of the loss, and that loss falls with both size and data."

@@ -158,4 +158,4 @@ def _offer(name: str, value: float, rounding: Callable[[float], int] = math.ceil
 def _written(name: str, value: float) -> str:
     """As it can be typed."""
     scale, suffix = {"max_memory": (1e9, "GB"), "max_latency": (1e-3, "ms")}.get(name, (1, ""))
-    return f"{value / scale:.9g}{suffix}" if suffix else format_quantity(value, 9)
+    return f"{value / scale:.9g}{suffix}" if suffix else format_quantity(value, 9, of=name)

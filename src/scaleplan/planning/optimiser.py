@@ -19,7 +19,7 @@ from scaleplan.planning.question import Question
 from scaleplan.planning.region import Region
 from scaleplan.planning.search import Lowest, farthest, lowest, refined
 from scaleplan.planning.usefulness import THRIFT, more_may_harm, useful_tokens
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops
 
 Objective = Callable[[Floats, Floats], Floats]
 """From sizes and tokens to one row for each surface."""
@@ -258,6 +258,6 @@ class Budget:
 
 def too_small(compute: float) -> InputError:
     return InputError(
-        f"A budget of {format_quantity(compute)} FLOPs cannot train one parameter on one token. "
+        f"A budget of {format_flops(compute)} FLOPs cannot train one parameter on one token. "
         "Give the budget in FLOPs, such as 1e23."
     )

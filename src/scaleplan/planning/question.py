@@ -11,7 +11,7 @@ from scaleplan.costs.bill import figures_for
 from scaleplan.costs.options import Option, amount, by_name, byte_count, count, seconds, several, share
 from scaleplan.costs.setup import Setup, setup_from
 from scaleplan.errors import InputError
-from scaleplan.files import PathLike
+from scaleplan.files import PathLike, expanded
 
 if TYPE_CHECKING:
     from scaleplan.forecasts.tasks.law import TaskLaw
@@ -143,7 +143,7 @@ def read_question(path: PathLike) -> dict[str, Any]:
             raise InputError(f"{path} gives {name} twice. Keep one.")
         # A file of accelerators is found beside the question that names it.
         beside = name.endswith("accelerator") and isinstance(value, str) and ":" in value
-        given[name] = str(Path(path).parent / Path(value).expanduser()) if beside else value
+        given[name] = str(Path(path).parent / expanded(value)) if beside else value
     try:
         return options.parse_options(OPTIONS, given, "key")
     except InputError as error:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from scaleplan.errors import InputError
-from scaleplan.files import PathLike, refuse_to_overwrite
+from scaleplan.files import PathLike, expanded, refuse_to_overwrite
 from scaleplan.finding import Finding
 from scaleplan.runs import headers, limits
 from scaleplan.runs.formats import read_file
@@ -50,7 +50,7 @@ def _read(source: Any, name: str, options: Options) -> list[Sheet]:
         return [read_frame(source, name)]
     if source == "-":
         return [read_file(None, options)]
-    path = Path(source).expanduser()
+    path = expanded(source)
     try:
         is_file, is_folder = path.is_file(), path.is_dir()
     except OSError as error:
@@ -80,7 +80,7 @@ def _is_ledger(path: Path) -> bool:
 def refuse_to_replace(output: PathLike, sources: Sequence[str]) -> None:
     """A slip of the hand must not replace a source, or a tracker's log, with what was made from it."""
     refuse_to_overwrite(output, sources)
-    if re.search(_LOG_NAMES, Path(output).name) and Path(output).expanduser().exists():
+    if re.search(_LOG_NAMES, Path(output).name) and expanded(output).exists():
         raise InputError(f"{output} is a tracker's log, and is never replaced. Choose another path.")
 
 

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from scaleplan.experiments.design.constants import IN_A_POOL, ON_A_GRID
 from scaleplan.experiments.design.doubts import doubts_of_design, nothing_to_buy
 from scaleplan.experiments.design.naming import Taken, labelled
 from scaleplan.experiments.design.precision import REHEARSALS, Precision, expected_precision, noise_of, precision_of
-from scaleplan.files import PathLike
+from scaleplan.files import PathLike, expanded
 from scaleplan.finding import Finding
 from scaleplan.result import Result
 from scaleplan.runs.headers import is_loss
@@ -108,7 +107,7 @@ class Design(Result):
 def _holds_losses(path: PathLike) -> bool:
     """An earlier design is where people write down what its runs reached."""
     with suppress(InputError):
-        sheets = load(path, Options()) if Path(path).expanduser().is_file() else ()
+        sheets = load(path, Options()) if expanded(path).is_file() else ()
         return any(is_loss(column.name) and column.count() for sheet in sheets for column in sheet.table)
     return False
 

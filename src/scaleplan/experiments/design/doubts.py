@@ -10,7 +10,7 @@ from scaleplan.experiments.design.choice import GAP
 from scaleplan.finding import Finding
 from scaleplan.fitting.methods import fewest_runs
 from scaleplan.fitting.sample import Sample
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops, format_quantity
 
 _LEAST_TARGET = 1e13  # above any count of parameters
 _WELL_SPENT = 0.7
@@ -38,8 +38,8 @@ def nothing_to_buy(brief: Brief, candidates: Spots) -> str:
             "or tokens per parameter. Loosen a limit, and check that the target is in FLOPs."
         )
     return (
-        f"The budget is {format_quantity(brief.budget)} FLOPs, and the cheapest run that is allowed costs "
-        f"{format_quantity(candidates.flops.min())}. Raise the budget, or allow smaller runs."
+        f"The budget is {format_flops(brief.budget)} FLOPs, and the cheapest run that is allowed costs "
+        f"{format_flops(candidates.flops.min())}. Raise the budget, or allow smaller runs."
     )
 
 
@@ -54,7 +54,7 @@ def _small_target(brief: Brief, belief: Belief) -> list[Finding]:
     if brief.target >= belief.done.flops.max(initial=0 if brief.sizes else _LEAST_TARGET):
         return []
     message = (
-        f"The target is {format_quantity(brief.target)} FLOPs, which is too little for the large run. "
+        f"The target is {format_flops(brief.target)} FLOPs, which is too little for the large run. "
         "Give its training compute, about 6 x parameters x tokens, and not its size."
     )
     return [Finding("small-target", message)]

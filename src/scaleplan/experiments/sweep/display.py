@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from scaleplan.experiments.sweep.rows import Row
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops
 from scaleplan.runs.ledger import SETTLED, Attempt
 from scaleplan.runs.places import quoted
 
@@ -45,7 +45,7 @@ class Display:
             return
         shares = {attempt: min(line.get("tokens", 0) / attempt.planned_tokens, 1) for attempt, line in reports.items()}
         under_way = sum(share * attempt.planned_flops for attempt, share in shares.items())
-        parts = [f"{format_quantity(charged)} FLOPs charged", *[f"{queued} queued"] * bool(queued)]
+        parts = [f"{format_flops(charged)} FLOPs charged", *[f"{queued} queued"] * bool(queued)]
         for attempt, share in shares.items():
             loss = reports[attempt].get("loss")
             parts.append(f"{quoted(attempt.run)} {share:.0%}" + (f" at {loss:.4g}" if loss else ""))

@@ -14,7 +14,7 @@ from scaleplan.experiments.sweep.rows import Row
 from scaleplan.experiments.sweep.runner import still_to_run
 from scaleplan.experiments.sweep.trainers import Trainer
 from scaleplan.finding import Finding
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops
 from scaleplan.result import Result
 from scaleplan.runs.audit.progress import NEARLY_DONE
 from scaleplan.runs.ledger import OPEN, SETTLED, Attempt
@@ -103,11 +103,11 @@ def summarise(
     findings = [*_doubts([tried[row.run_id][-1] for row in rows if row.run_id in tried], trainer, folder)]
     remaining = math.fsum(prices.values())
     if limit is not None and spent > budget.limit:
-        message = f"The ledger has been charged {format_quantity(spent, 4)} FLOPs, which is more than the budget"
+        message = f"The ledger has been charged {format_flops(spent, 4)} FLOPs, which is more than the budget"
         findings.append(Finding("overspent", f"{message}: a trainer overran its plan, or the budget was lowered."))
     if unaffordable:
         message = f"The budget has no room for {counted(len(unaffordable), 'run')}: {_names(unaffordable)}."
-        enough = format_quantity(1.001 * (spent + remaining), 4)
+        enough = format_flops(1.001 * (spent + remaining), 4)
         findings.append(Finding("budget", f"{message} It covers the whole ledger. --budget {enough} would be enough."))
     return Sweep(str(path), dry_run, runs, counts, limit, spent, remaining, tuple(findings))
 

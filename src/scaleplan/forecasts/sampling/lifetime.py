@@ -20,7 +20,7 @@ from scaleplan.forecasts.sampling.outcomes import Outcomes
 from scaleplan.forecasts.sampling.question import Question
 from scaleplan.forecasts.sampling.verifier import Rates, best_of_k
 from scaleplan.progress import tracked
-from scaleplan.quantities import format_quantity
+from scaleplan.quantities import format_flops
 from scaleplan.runs.places import listing
 
 EVERY_PROBLEM = "all"
@@ -71,7 +71,7 @@ def contests(models: Sequence[Outcomes], question: Question) -> tuple[Contest, .
     # The costliest model affords exactly one sample, which rounding must not take from it.
     affordable = np.maximum((total * (1 + 1e-14) - training) // serving, 0)
     if not affordable.any():
-        least = format_quantity((training + serving).min())
+        least = format_flops((training + serving).min())
         raise InputError(f"No model can be trained and answer once within total_compute. The least is {least} FLOPs.")
     random, rates, found = question.random(), question.rates or Rates(), []
     bands = list(_bands(models, random))

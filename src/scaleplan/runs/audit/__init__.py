@@ -29,10 +29,6 @@ UNLESS_ALL_ROWS = (
 )
 
 
-class NoUsableRunError(InputError):
-    """Every row was left out."""
-
-
 def audit(sheet: Sheet, options: Options) -> tuple[Sheet, Ints | None]:
     """The usable rows, and their runs' numbers if any run has several."""
     review = _reviewed(sheet, options, UNLESS_ALL_ROWS)

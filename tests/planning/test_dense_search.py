@@ -87,7 +87,7 @@ def test_no_dense_search_finds_a_lower_loss_or_a_cheaper_way(source, seed):
     assert cheap.cost.value <= costs[allowed & (losses <= target)].min(initial=np.inf) * (1 + 1e-6)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(8), 24, 69])
 def test_scarce_data_and_heavy_traffic_hide_no_better_plan(source, seed):
     unique, traffic, largest = 10 ** np.random.default_rng(seed).uniform([8.5, 11, 8.7], [11.5, 15.5, 11.3])
     question = {"unique_tokens": unique, "inference_tokens": traffic}

@@ -28,8 +28,8 @@ Objective = Callable[[Floats, Floats], Floats]
 _FINE, _ROUGH, _COARSE = 3e-4, 0.01, 0.151
 _NEARBY = np.array([[-3.0], [3.0]])  # e-folds of size
 _POINTS, _POINTS_FOR_TWO_VALLEYS = 41, 121
+_SQUEEZED = 0.4  # e-folds of size
 _STRETCHES = (0.1, 1.0, 10.0)  # a draw's useful tokens, as multiples of the forecast's
-_NEARLY = 0.02  # a plan with this share of the useful tokens has draws that overfit
 _WINDOW = 0.35 * np.sinh(np.linspace(-4.2, 4.2, 15))  # e-folds of cost about the plan's, where draws' optima lie
 
 
@@ -58,8 +58,15 @@ def _best_sizes(region: Region, objective: Objective, step: float, near: Floats 
         # Those in the far tails of an interval keep their rank, which is all that counts.
         if np.mean(best.on_edge & (low < best.place) & (best.place < high)) < (1 - region.fit.level) / 4:
             return best
+    if not region.useful or step == _COARSE:
+        return search(low, high)
     # Repeated data can make two valleys: a large model that sees it once, and a small one that sees it often.
-    return search(low, high, _POINTS_FOR_TWO_VALLEYS if region.useful and step < _COARSE else _POINTS)
+    best = search(low, high, _POINTS_FOR_TWO_VALLEYS)
+    if not region.question.setup.traffic:
+        return best
+    # Where serving takes nearly all of a budget, the first of them is squeezed against the largest size.
+    squeezed = search(np.maximum(high - _SQUEEZED, low), high)
+    return Lowest(*(np.where(squeezed.value < best.value - THRIFT, *pair) for pair in zip(squeezed, best, strict=True)))
 
 
 def spend_all(region: Region, objective: Objective, step: float = _FINE, near: Floats | None = None) -> Found:
@@ -183,19 +190,25 @@ class Optimiser:
         return self._priced(found)
 
     def solve_draws(self, near: Found) -> Found:
-        region, useful = self.region, self.region.useful
-        nearly_spent = useful is not None and near.tokens[0, 0] > _NEARLY * useful(near.size)[0, 0]
+        region, overfits = self.region, self._nearly_overfits(near)
         if self.question.has_target:
-            target, regions = np.array([self.question.threshold]), map(region.stretched, _STRETCHES)
-            tries = [
-                each_optimum(each, self.draws, self.cost, near, target)
-                for each in (regions if nearly_spent else [region])
-            ]
+            target, regions = (
+                np.array([self.question.threshold]),
+                map(region.stretched, _STRETCHES if overfits else [1]),
+            )
+            tries = [each_optimum(each, self.draws, self.cost, near, target) for each in regions]
             best = np.argmin([found.score for found in tries], axis=0)
             return self._priced(Found(*(np.choose(best, parts) for parts in zip(*tries, strict=True))))
-        if nearly_spent:
+        if overfits:
             return each_optimum(region.stretched(np.inf), self.draws, "compute", near)
         return spend_all(region, self.draws, _COARSE, near.size)
+
+    def _nearly_overfits(self, near: Found) -> bool:
+        """Whether enough draws to move an interval would gain nothing from twice these tokens."""
+        if not self.region.useful:
+            return False
+        some, more = self.draws(near.size[0], near.tokens[0] * np.array([1.0, 2.0])).T
+        return bool(np.mean(more > some - THRIFT) > (1 - self.outlook.fit.level) / 4)
 
     def _priced(self, found: Found) -> Found:
         cost = np.log(self.region.cost(self.question.cost, found.size, found.tokens))

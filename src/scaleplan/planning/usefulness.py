@@ -17,7 +17,7 @@ THRIFT = 1e-9
 _ANYWHERE = 33
 _NEAR_THE_DATA = np.geomspace(1e-4, 1e3, 113)  # parameters per unique token, where the best epochs change fast
 _USUAL_DATA = 1e10
-_MOST_EPOCHS = 1e6
+_MOST_EPOCHS = 1e5
 
 
 def more_may_harm(question: Question, fits: Iterable[Fit]) -> bool:

@@ -70,3 +70,8 @@ def summarise(value: float | Floats, draws: Floats | None, level: float) -> Esti
     ordered, place = np.sort(draws, axis=0), max(round(tail * (len(draws) + 1)) - 1, 0)
     low, high = ordered[place], ordered[-1 - place]
     return Estimate(plain(value), plain(np.minimum(low, value)), plain(np.maximum(high, value)))
+
+
+def summarise_stack(values: Floats, level: float) -> Estimate[Any]:
+    """The same for a value that is followed by its draws, if it has any."""
+    return summarise(values[0], values[1:] if len(values) > 1 else None, level)

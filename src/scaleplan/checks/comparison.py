@@ -7,7 +7,7 @@ import numpy as np
 
 from scaleplan.arrays import Bools, Floats
 from scaleplan.checks.optima import frontier, run_scales
-from scaleplan.estimate import Estimate, summarise
+from scaleplan.estimate import Estimate, summarise_stack
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
 from scaleplan.result import Result
@@ -91,11 +91,11 @@ def contenders(fits: Mapping[str, Fit], baseline: str, compute: float) -> list[C
             Contender(
                 name,
                 fit.sample.run_count if fit.sample else 0,
-                _estimate(np.exp(at_target[name]), level),
-                _estimate(multiplier, level) if rival else Estimate(1.0, 1.0, 1.0),
+                summarise_stack(np.exp(at_target[name]), level),
+                summarise_stack(multiplier, level) if rival else Estimate(1.0, 1.0, 1.0),
                 _chance(at_target[name] < at_target[baseline]) if rival else None,
                 _chance(leader == index),
-                _estimate(crossing[crosses], level) if rival and crosses[0] else None,
+                summarise_stack(crossing[crosses], level) if rival and crosses[0] else None,
                 _chance(crosses) if rival else None,
             )
         )
@@ -107,17 +107,13 @@ def outcome(metric: str, groups: Mapping[str, Curves], compute: float, level: fl
     first, second = np.argsort(reached[:, 0], kind="stable")[:2]
     multiplier = _multipliers(reached[first], groups[names[second]](compute * np.exp(_SHIFTS)))
     chance = _chance(reached.argmin(axis=0) == first)
-    return Outcome(metric, names[first], chance, names[second], _estimate(multiplier, level))
+    return Outcome(metric, names[first], chance, names[second], summarise_stack(multiplier, level))
 
 
 def _multipliers(reached: Floats, chasing: Floats) -> Floats:
     """How many times the target it takes the `chasing` curves, which are over `_SHIFTS`, to match what was reached."""
     catch_up, behind = _first_zero(chasing - reached[:, None], _SHIFTS), chasing[:, _STEPS // 2] > reached
     return np.exp(np.where(np.isnan(catch_up), np.where(behind, _SHIFTS[-1], _SHIFTS[0]), catch_up))
-
-
-def _estimate(values: Floats, level: float) -> Estimate[float]:
-    return summarise(float(values[0]), values[1:] if len(values) > 1 else None, level)
 
 
 def _chance(events: Bools) -> float | None:

@@ -1,12 +1,13 @@
 """A power law N = G C^a through the best sizes of several budgets."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from scaleplan.arrays import Floats
 from scaleplan.costs.flops import FlopsRule
-from scaleplan.estimate import Estimate, summarise
+from scaleplan.estimate import Estimate, summarise_stack
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,7 @@ def line_through(log_compute: Floats, log_size: Floats, weights: Floats) -> tupl
 
 def trend_of(slopes: Floats, intercepts: Floats, rule: FlopsRule, compute: float | None, level: float) -> Trend:
     """The first line is the estimate, and the others are its draws."""
-
-    def estimate(values: Floats) -> Estimate[float]:
-        return summarise(float(values[0]), values[1:] if len(values) > 1 else None, level)
-
+    estimate = partial(summarise_stack, level=level)
     if compute is None:
         return Trend(estimate(slopes), estimate(1 - slopes))
     params = np.exp(np.clip(intercepts + slopes * np.log(compute), -100, 100))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scaleplan.arrays import Ints
-from scaleplan.estimate import Estimate, summarise
+from scaleplan.estimate import Estimate, summarise, summarise_stack
 from scaleplan.planning.optimiser import Answer, Optimiser, answers_to, cheapest, each_optimum, minimise
 from scaleplan.planning.question import BUDGETS, TARGETS
 
@@ -94,7 +94,7 @@ def _smaller(answer: Answer, params: float) -> Smaller:
             drawn = each_optimum(region, other.draws, "compute", matching, answer.log_loss("draws")[:, None])
             needed = np.append(needed, drawn.tokens[np.isfinite(drawn.score)])
         even = np.maximum((small.per_token * needed - training) / (large.fixed - small.fixed), 0)
-        break_even = summarise(even[0], even[1:] if len(even) > 1 else None, outlook.fit.level)
+        break_even = summarise_stack(even, outlook.fit.level)
     serving_saved, lifetime_saved = float(1 - (small.fixed / large.fixed)[0]), float(1 - lifetime[0])
     given_up = _loss_given_up(same, answer)
     return Smaller(params, float(same.run[1][0]), given_up, serving_saved, lifetime_saved, tokens, break_even)

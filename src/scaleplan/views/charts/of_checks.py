@@ -9,7 +9,7 @@ from scaleplan.checks.comparison import Comparison, frontiers
 from scaleplan.checks.isoflop import IsoFlop
 from scaleplan.checks.optima import run_scales
 from scaleplan.errors import InputError
-from scaleplan.estimate import summarise
+from scaleplan.estimate import summarise_stack
 from scaleplan.quantities import format_flops
 from scaleplan.views.charts.drawing import Chart
 from scaleplan.views.charts.marks import BLUE, DASHES, HUES, Axis, band, dots, guide, label, line, marker, signpost
@@ -92,7 +92,7 @@ def recipes(comparison: Comparison) -> Chart:
     reference, bands, lines = frontiers(baseline, budgets), [], []
     for (name, fit), hue, dash in zip(comparison.fits.items(), cycle(HUES), cycle(DASHES)):
         gaps = np.expm1(frontiers(fit, budgets) - reference)
-        gap = summarise(gaps[0], gaps[1:] if len(gaps) > 1 else None, comparison.level)
+        gap = summarise_stack(gaps, comparison.level)
         lines.append(line(name, {axis.field: budgets, "gap": gap.value}, hue, strokeDash=dash))
         if gap.low is not None and gap.high is not None:
             bands.append(band(f"Interval of {name}", {axis.field: budgets, "low": gap.low, "high": gap.high}, hue))

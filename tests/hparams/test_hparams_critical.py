@@ -104,3 +104,22 @@ def test_a_blank_measurement_is_named():
 def test_a_chart_never_replaces_the_measurements(command, tmp_path):
     (path := tmp_path / "steps.csv").write_text(text := "batch_tokens,steps\n256K,9000\n1M,3000\n4M,1500\n")
     assert command("hparams", "--batches", path, "--plot", path)[0] == 2 and path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("header", "power"), [("grad_l2_norm", 1), ("grad_2.0_norm_total", 1), ("grad_norm_sq", 2), ("grad_norm^2", 2)]
+)
+def test_the_kind_of_norm_is_not_its_power(header, power):
+    table = {"batch_tokens": BATCHES, header: (1 + 1e6 / BATCHES) ** (power / 2)}
+    assert hparams(batches=table).critical.batch_size.value == approx(1e6)
+
+
+def test_a_header_that_may_be_either_is_refused():
+    with pytest.raises(InputError, match="a 2-norm or its square"):
+        hparams(batches={"batch_tokens": BATCHES, "grad_norm_2": 1 + 1e6 / BATCHES})
+
+
+def test_each_batch_counts_at_its_best_rate():
+    steps = np.append(steps_to_loss(1e6), steps_to_loss(1e5))
+    table = {"batch_tokens": np.tile(BATCHES, 2), "lr": np.repeat([1e-3, 1e-4], len(BATCHES)), "steps": steps}
+    assert hparams(batches=table).critical.batch_size.value == approx(1e6, rel=1e-4)

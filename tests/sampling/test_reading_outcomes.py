@@ -107,3 +107,94 @@ def test_outcomes_are_told_from_runs_by_their_headers():
     runs = ["N,D,C,loss", "run,params,tokens,loss,accuracy", "id,n,c,val_loss", "model,params,tokens,acc_mmlu", "a,b"]
     assert all(looks_like_outcomes(headers.split(",")) for headers in outcomes)
     assert not any(looks_like_outcomes(headers.split(",")) for headers in runs)
+
+
+def at_one(source, **options):
+    return scaleplan.sampling(source, k=1, draws=100, **options).pass_at_k.value
+
+
+def files(folder, *contents):
+    for number, content in enumerate(contents):
+        (folder / f"{number}.csv").write_text(content)
+    return [folder / f"{number}.csv" for number in range(len(contents))]
+
+
+def test_a_filter_does_not_turn_percent_into_shares():
+    table = {"model": ["weak", "weak", "strong"], "problem": [1, 2, 1], "samples": 100, "accuracy": [1, 0, 60]}
+    assert at_one(table, where={"model": "weak"}) == pytest.approx(0.005)
+
+
+def test_files_whose_units_may_differ_are_refused(tmp_path):
+    shards = files(tmp_path, "problem,samples,accuracy\na,100,30\n", "problem,samples,accuracy\nb,100,1\n")
+    with pytest.raises(scaleplan.InputError, match=r"1\.csv: 'accuracy' never passes 1, but .*0\.csv"):
+        at_one(shards)
+
+
+def test_the_doubt_about_a_low_rates_unit_reaches_the_result():
+    result = scaleplan.sampling({"problem": [1, 2], "samples": 1000, "accuracy": [0.5, 0.2]}, draws=100)
+    assert "rate-unit" in [finding.code for finding in result.findings]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"c": [30, 0, 90], "solved": [True, False, True]},
+        {"c": [30, 0, 90], "solved": [1, 0, 1]},
+        {"correct": ["yes", "no", "yes"], "num_correct": [30, 0, 90]},
+        {"pass_rate": [0.3, 0, 0.9], "solved": [True, False, True]},
+    ],
+)
+def test_a_flag_of_being_solved_does_not_hide_the_count(columns):
+    assert at_one({"problem": [1, 2, 3], "n": 100, **columns}) == pytest.approx(0.4)
+
+
+def test_zeros_and_ones_are_counts_only_if_the_rate_agrees():
+    table = {"problem": [1, 2], "n": 100, "solved": [1, 0]}
+    assert at_one(table | {"pass_rate": [0.01, 0]}) == pytest.approx(0.005)
+    with pytest.raises(scaleplan.InputError, match="'solved' is only 0 or 1, and disagrees with 'pass_rate'"):
+        at_one(table | {"pass_rate": [0.3, 0]})
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("subject,doc_id,correct", lambda problem, right: f"s{problem},0,{right}"),
+        ("task,id,correct", lambda problem, right: f"gsm8k,{problem},{right}"),
+        ("problem,correct", lambda problem, right: f"{2**70 + problem},{right}"),
+        ("problem,n,pass_rate,correct", lambda problem, right: f"{problem},4,{problem / 2 - 0.25},{right}"),
+    ],
+)
+def test_problems_are_told_apart(run, header, row):
+    assert run(lines(header, row), "--k", "2")["pass_at_k"]["value"] == pytest.approx(PASS_AT_2)
+
+
+def test_the_reference_answer_has_no_vote():
+    table = {"problem": 1, "answer": [42, 42, 42], "correct": [0, 0, 1]}
+    assert scaleplan.sampling(table).models[0].majority is None
+    assert scaleplan.sampling(table | {"predicted": [41, 41, 42]}).models[0].majority.curve.at(3).value == 0
+
+
+def test_long_answers_that_round_alike_are_distinct(tmp_path):
+    rows = "".join(f"p,{2**100 + off},{int(not off)}\n" for off in (0, 0, 1, 2, 3))
+    result = scaleplan.sampling(files(tmp_path, f"problem,answer,correct\n{rows}"))
+    assert result.models[0].majority.curve.at(5).value == 1
+
+
+def test_counts_and_single_samples_may_stand_side_by_side(tmp_path):
+    both = files(tmp_path, "problem,samples,correct\n1,10,3\n", "problem,correct\n1,1\n1,0\n")
+    assert at_one(both) == pytest.approx([0.3, 0.5])
+
+
+def test_joined_files_may_share_a_problem_but_one_file_may_not_repeat_it(tmp_path):
+    header = "problem,samples,correct\n"
+    assert at_one(files(tmp_path, f"{header}1,10,3\n", f"{header}1,10,5\n"), mix="model") == pytest.approx(0.4)
+    with pytest.raises(scaleplan.InputError, match="Keep one row"):
+        at_one(files(tmp_path, f"{header}1,10,3\n1,10,3\n", f"{header}2,10,5\n"), mix="model")
+
+
+def test_any_model_may_bring_the_labels_of_difficulty():
+    bare = {"model": "a", "params": 1e9, "problem": [1, 2, 3, 4], "samples": 50, "correct": [40, 30, 2, 1]}
+    labelled = bare | {"model": "b", "params": 7e9, "difficulty": ["light", "light", "dire", "dire"]}
+    for tables in ([bare, labelled], [labelled, bare]):
+        result = scaleplan.sampling([pl.DataFrame(each) for each in tables], train_tokens=0, requests=1e9, draws=100)
+        assert {"light", "dire"} <= {contest.difficulty for contest in result.lifetime}

@@ -103,3 +103,9 @@ def test_an_empty_column_is_named_and_left_out_of_the_mean():
 def test_bad_input_names_its_cause(table, options, message):
     with pytest.raises(scaleplan.InputError, match=message):
         scaleplan.tasks(table, **RUN | options)
+
+
+def test_a_filter_does_not_turn_percent_into_shares():
+    weak, strong = (TABLE.with_columns(QUIZ * unit, dataset=pl.lit(name)) for unit, name in ((1, "a"), (100, "b")))
+    expected = forecast(TABLE.with_columns(QUIZ / 100))
+    assert forecast(pl.concat([weak, strong]), where={"dataset": "a"}) == pytest.approx(expected)

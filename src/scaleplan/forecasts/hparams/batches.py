@@ -1,5 +1,6 @@
 """A table that measures the critical batch size: steps to a loss, training curves, or gradient norms."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -21,7 +22,7 @@ from scaleplan.runs.sources import load
 from scaleplan.runs.standardising import remedy_for
 
 _NORMS = {"grad", "gradient", "gradnorm"}
-_SQUARED = {"sq", "squared", "square", "2"}
+_SQUARED = {"sq", "squared", "square"}
 
 
 def measure_table(source: Any, reading: Mapping[str, Any], target_loss: float | None, drawing: Drawing) -> Measure:
@@ -42,7 +43,7 @@ def measure_table(source: Any, reading: Mapping[str, Any], target_loss: float | 
     # A trainer's log has norms too, but each batch's come from other weights, and may be clipped.
     if norm and not has_curves:
         norms = cells.numbers(sheet, norm, options.decimal).to_numpy()
-        squared = norms if _SQUARED.intersection(headers.words(norm)) else norms**2
+        squared = norms if _is_squared(norm) else norms**2
         known = _stated(sheet, {"batch_size": batch, norm: norms})
         return _without(sheet, ~known, from_norms(batch[known], squared[known], drawing))
     if "tokens" not in sheet:
@@ -50,7 +51,8 @@ def measure_table(source: Any, reading: Mapping[str, Any], target_loss: float | 
     tokens = sheet["tokens"].to_numpy()
     if not has_curves:
         known = _stated(sheet, {"batch_size": batch, "step" if "step" in sheet else "tokens": tokens})
-        return _without(sheet, ~known, from_steps(batch[known], tokens[known], drawing))
+        best = _at_best_rates(sheet, batch, tokens, known)
+        return _without(sheet, ~known, from_steps(batch[best], tokens[best], drawing))
     known = (batch > 0) & (tokens > 0) & np.isfinite(batch * tokens * loss)
     return _from_curves(sheet, batch[known], tokens[known], loss[known], target_loss, drawing)
 
@@ -90,6 +92,24 @@ def _with_loss(sheet: Sheet, options: Options) -> Sheet:
 
 def _is_norm(header: str) -> bool:
     return bool(_NORMS.intersection(headers.words(header))) and "norm" in headers.squash(header)
+
+
+def _is_squared(header: str) -> bool:
+    """The 2 of `grad_l2_norm` names the kind of norm."""
+    if re.search(r"(?i)norm[\s_]?2$", header):
+        raise InputError(f"{header!r} may be a 2-norm or its square. Call it grad_norm or grad_norm_squared.")
+    return bool(_SQUARED.intersection(headers.words(header)) or re.search(r"(\^|\*\*)2|\u00b2", header))
+
+
+def _at_best_rates(sheet: Sheet, batch: Floats, tokens: Floats, known: Bools) -> Bools:
+    """Each batch is judged at the learning rate that needed the fewest tokens, over its seeds."""
+    if "lr" not in sheet:
+        return known
+    tried = pl.DataFrame({"batch": alike(batch[known]), "lr": sheet["lr"].filter(known), "cost": np.log(tokens[known])})
+    tried = tried.with_columns(pl.col("cost").mean().over("batch", "lr"))
+    best = known.copy()
+    best[known] = tried.select(pl.col("cost") == pl.col("cost").min().over("batch")).to_series().to_numpy()
+    return best
 
 
 def _stated(sheet: Sheet, columns: Mapping[str, Floats]) -> Bools:

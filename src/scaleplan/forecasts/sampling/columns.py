@@ -1,6 +1,6 @@
 """The columns of a table of outcomes under their standard names, and their cells as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +10,10 @@ import polars as pl
 from scaleplan.arrays import Floats
 from scaleplan.errors import InputError, unknown
 from scaleplan.forecasts.sampling.names import ALIASES, recognise
+from scaleplan.forecasts.sampling.namesakes import recognise_by_cells
 from scaleplan.runs import cells, headers
 from scaleplan.runs.options import Options
+from scaleplan.runs.places import Places, quoted
 from scaleplan.runs.selecting import NoRowsError, select
 from scaleplan.runs.sheet import Sheet
 from scaleplan.runs.sources import load
@@ -26,20 +28,46 @@ def read_sheets(source: Any, options: Options) -> list[Sheet]:
     for name in (*options.column, *options.assume):
         if name not in ALIASES:
             raise unknown("standard column of outcomes called", name, ALIASES)
-    sheets = _named(load(source, options), options)
-    if numbered := [sheet for sheet in sheets if "problem" in sheet and _has_fractions(sheet["problem"])]:
-        # Problems 1.1 and 1.10 are two, so their column is read again as a label.
-        header = numbered[0].header("problem")
+    written = load(source, options)
+    if blurred := {header for sheet in written for header in _blurred(sheet, options)}:
         if any(isinstance(part, str) and part == "-" for part in (source if isinstance(source, list) else [source])):
-            raise InputError(f"{header!r} has names like 1.10, which standard input cannot tell from 1.1. Give a file.")
-        sheets = _named(load(source, options._replace(column={"run": header})), options)
+            raise InputError(
+                f"{min(blurred)!r} has labels like 1.10, which standard input cannot tell from 1.1. Give a file."
+            )
+        as_text = dict(zip(headers.LABELS, blurred, strict=False))
+        written = load(source, options._replace(column=as_text))
+    sheets = _named(written, options)
+    in_percent = {sheet.places for sheet in sheets if "accuracy" in sheet and cells.passes_one(sheet["accuracy"])}
     for name, wanted in options.where:
         sheets = _selected(sheets, name, wanted)
-    return sheets
+    return [_with_unit(sheet, in_percent, options) for sheet in sheets] if in_percent else sheets
 
 
-def _has_fractions(column: pl.Series) -> bool:
-    return column.dtype.is_float() and bool((column % 1 > 0).any())
+def _blurred(sheet: Sheet, options: Options) -> Iterator[str]:
+    """Labels to be read again as text: problems 1.1 and 1.10 are two, and so are long numbers that round alike."""
+    mapped = {sheet.find(header): name for name, header in options.column.items()}
+    for column in (column for column in sheet.table if column.dtype.is_float()):
+        names = {mapped.get(column.name), *recognise([column.name])}
+        if ("problem" in names and (column % 1 > 0).any()) or (
+            names & {"problem", "answer"} and (column.abs() > 2**53).any()
+        ):
+            yield column.name
+
+
+def _with_unit(sheet: Sheet, in_percent: Set[Places], options: Options) -> Sheet:
+    """Rates that never pass 1 look like shares, so the rows that were left out and the other files have a say."""
+    if "accuracy" not in sheet.origins or "correct" in sheet or cells.passes_one(sheet["accuracy"]):
+        return sheet
+    if _is_marked(sheet, "accuracy") or not numbers(sheet, "accuracy", decimal_mark(sheet, options)).any():
+        return sheet
+    header = sheet.header("accuracy")
+    if sheet.places not in in_percent:
+        raise InputError(
+            f"{sheet.places}: {quoted(header)} never passes 1, but {min(in_percent)} gives it in percent. If these "
+            "are percent too, end the header with (%). If they are shares, give both files in one unit."
+        )
+    sheet = sheet.report("rate-unit", f"{quoted(header)} is read as percent, as it is in the rows that were left out.")
+    return replace(sheet, origins={**sheet.origins, "accuracy": f"{header} (%)"})
 
 
 def _named(sheets: Sequence[Sheet], options: Options) -> list[Sheet]:
@@ -60,9 +88,10 @@ def _without_padding(sheet: Sheet) -> Sheet:
 
 
 def _renamed(sheet: Sheet, options: Options) -> Sheet:
-    mapped = {name: found for name, header in options.column.items() if (found := sheet.find(header))}
-    free = recognise(header for header in sheet.table.columns if header not in mapped.values())
-    origins = {name: header for name, header in free.items() if options.column.get(name) != ""} | mapped
+    mapped = {name: column for name, header in options.column.items() if (column := sheet.find(header))}
+    free = [header for header in sheet.table.columns if header not in mapped.values()]
+    found = recognise_by_cells(sheet.table, free, mapped)
+    origins = {name: header for name, header in found.items() if options.column.get(name) != ""}
     # A column that lost its standard name to another stays, for --where, under a name that differs by a space.
     others = [header for header in sheet.table.columns if header not in origins.values()]
     table = pl.DataFrame(
@@ -113,11 +142,6 @@ def numbers(sheet: Sheet, name: str, decimal: str | None, *, blanks: bool = Fals
     return values
 
 
-def is_worded(column: pl.Series) -> bool:
-    """Whether a column holds verdicts such as `true` or `failed`, and not numbers."""
-    return column.dtype == pl.Boolean or (column.dtype == pl.String and not cells.looks_numeric(column))
-
-
 def verdicts(sheet: Sheet, name: str) -> Sheet:
     """With words such as `passed` or `failed: timeout` as 1 and 0."""
     if sheet[name].dtype != pl.String:
@@ -131,11 +155,14 @@ def verdicts(sheet: Sheet, name: str) -> Sheet:
 def shares(sheet: Sheet, name: str, decimal: str | None) -> Floats:
     """From 0 to 1. A column with a value above 1 is in percent."""
     values = numbers(sheet, name, decimal)
-    marked = "%" in sheet.header(name) or sheet[name].cast(pl.String).str.contains("%").any()
-    values = values / 100 if values.max() > 1 and not marked else values
+    values = values / 100 if values.max() > 1 and not _is_marked(sheet, name) else values
     if (bad := (values < 0) | (values > 1)).any():
         raise sheet.refuse(name, bad, "which is no accuracy", "Give all as shares of 1, or all in percent.")
     return values
+
+
+def _is_marked(sheet: Sheet, name: str) -> bool:
+    return headers.scale(sheet.header(name)) != 1 or sheet[name].cast(pl.String).str.contains("%").any()
 
 
 def decimal_mark(sheet: Sheet, options: Options) -> str | None:

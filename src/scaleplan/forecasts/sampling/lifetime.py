@@ -128,8 +128,13 @@ def _bands(models: Sequence[Outcomes], random: np.random.Generator) -> Iterator[
     places = [_where(model.problems.is_in(shared.implode())) for model in models]
     counts = [model.counts.take(own) for model, own in zip(models, places, strict=True)]
     yield EVERY_PROBLEM, counts
-    if (stated := models[0].difficulty) is not None and stated.n_unique() <= _MOST_LABELS:
-        marks = stated.gather(places[0])
+    stated = [
+        labels.gather(own)
+        for model, own in zip(models, places, strict=True)
+        if (labels := model.difficulty) is not None and labels.n_unique() <= _MOST_LABELS
+    ]
+    if stated:
+        marks = max(stated, key=pl.Series.count)
         for mark in marks.drop_nulls().unique().sort():
             yield mark, [own.take(_where(marks == mark)) for own in counts]
     elif len(shared) >= len(_THIRDS) and min(own.samples.min() for own in counts) > 1:

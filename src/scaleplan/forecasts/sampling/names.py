@@ -15,7 +15,7 @@ _SPELLINGS = {
     "solved resolved exactmatch correctness outcome result c",
     "accuracy": "accuracy acc passrate successrate solverate passat1 pass1",
     "sample": "sample sampleid sampleidx sampleindex attempt trial completionid rollout",
-    "answer": "extractedanswer predictedanswer modelanswer finalanswer prediction pred answer",
+    "answer": "extractedanswer predictedanswer modelanswer finalanswer prediction predicted pred answer",
     "verifier": "verifier verifierscore verifieraccepted verifierpassed accepted rewardmodelscore rmscore reward",
     "difficulty": "difficulty level difficultylevel",
     "params": "activeparams params parameters modelsize",
@@ -29,6 +29,8 @@ ALIASES = {name: spellings.split() for name, spellings in _SPELLINGS.items()}
 BENCHMARKS = ("benchmark", "dataset", "task")
 SETTINGS = (*ALIASES["model"], *BENCHMARKS, "temperature", "temp", "topp", "topk", "checkpoint", "step", "shots")
 """Samples that differ in one of these come from another model or test, and are kept apart."""
+PARTS = ("subject", "category", "topic", "domain", "subset", "split")
+"""Parts of a benchmark, each of which may number its problems from the start."""
 
 
 def recognise(columns: Iterable[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from scaleplan.arrays import Floats, Ints
 from scaleplan.errors import InputError
 from scaleplan.forecasts.sampling.columns import labels, typed_labels
 from scaleplan.forecasts.sampling.counts import MOST_SAMPLES, Counts
-from scaleplan.forecasts.sampling.names import BENCHMARKS, SETTINGS
+from scaleplan.forecasts.sampling.names import BENCHMARKS, PARTS, SETTINGS
 from scaleplan.forecasts.sampling.tallies import tallied
 from scaleplan.quantities import parse_quantity
 from scaleplan.runs.headers import squash
@@ -21,6 +21,7 @@ from scaleplan.runs.places import Places, listing, option, quoted
 from scaleplan.runs.sheet import Sheet
 
 MOST_MODELS = 200
+_FILE = "\0file"
 _SIZE_IN_NAME = re.compile(r"(?i)(?<![a-z\d.])\d+(?:\.\d+)?[mbt](?![a-z\d])")
 _UNCLEAR_SIZE = re.compile(r"(?i)\d[_,x]\d+[mbt]\b|\ba\d[\d.]*[mbt]\b|moe|\d+e\b")
 """A mixture of experts, or a decimal mark that is not a point."""
@@ -45,9 +46,20 @@ class Outcomes:
     train_tokens: float | None
 
 
-def gather(sheets: Sequence[Sheet], options: Options) -> list[Outcomes]:
-    """In the order of the tables. A table with no column for its model is a model of its own."""
+def joined(sheets: Sequence[Sheet], options: Options) -> Sheet:
+    """One under another. A table with no column for its model is a model of its own."""
     sheet = _stacked([tallied(each, options) for each in sheets])
+    mixed = {sheet.require(name) for name in options.mix}
+    for part in (name for name in sheet.table.columns if squash(name) in PARTS and name not in mixed):
+        if sheet.table[["problem", part]].drop_nulls().n_unique() > sheet["problem"].n_unique():
+            named = pl.concat_str(pl.lit(labels(sheet[part])), "problem", separator=" ", ignore_nulls=True)
+            message = f"Problems of one name are told apart by {quoted(part)}. If they are the same, add"
+            sheet = sheet.with_columns(named.alias("problem")).report("parts", f"{message} {option('mix', part)}.")
+    return sheet
+
+
+def gather(sheet: Sheet, options: Options) -> list[Outcomes]:
+    """In the order of the tables."""
     mixed = {sheet.require(name) for name in options.mix}
     known = [name for name in sheet.table.columns if name not in sheet.origins and squash(name) in SETTINGS]
     asked = [sheet.require(options.by)] if options.by else []
@@ -80,7 +92,8 @@ def _stacked(sheets: list[Sheet]) -> Sheet:
         np.concatenate([sheet.rows for sheet in sheets]),
         Places(tuple(str(sheet.places) for sheet in sheets), tuple(sheet.places.offsets[0] for sheet in sheets)),
         {name: header for sheet in sheets for name, header in sheet.origins.items()},
-        frozenset.intersection(*(sheet.derived for sheet in sheets)),
+        frozenset().union(*(sheet.derived for sheet in sheets)),
+        tuple(finding for sheet in sheets for finding in sheet.findings),
     )
 
 
@@ -99,11 +112,13 @@ def group_names(groups: pl.DataFrame, sheet: Sheet) -> list[str]:
 
 def _refuse_repeats(sheet: Sheet, mixed: set[str]) -> None:
     """A problem or sample that is there twice is a copy, or comes from another model. Neither may be added up."""
-    single = "samples" in sheet.derived
+    single = "samples" in sheet.derived and bool((sheet["samples"] == 1).all())
     if single and ("sample" not in sheet or sheet["sample"].has_nulls()):
         return
-    key = list(dict.fromkeys(["problem", *["sample"] * single, *mixed - {"model"}]))
-    if "model" in mixed or not (again := sheet.table[key].is_duplicated()).any():
+    key = list(dict.fromkeys(["problem", *["sample"] * single, *mixed, _FILE]))
+    # Files that are joined on purpose may hold further samples of the same problems.
+    sheet = sheet.with_columns(pl.Series(_FILE, sheet.places.source_of(sheet.rows) * ("model" in mixed)))
+    if not (again := sheet.table[key].is_duplicated()).any():
         return
     first = sheet.table[key].slice(int(again.arg_max() or 0), 1)
     twins = sheet.table.select(pl.all_horizontal(pl.col(name).eq_missing(first[name][0]) for name in key)).to_series()

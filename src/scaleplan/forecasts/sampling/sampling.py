@@ -14,7 +14,7 @@ from scaleplan.forecasts.sampling.columns import read_sheets
 from scaleplan.forecasts.sampling.lifetime import Contest, contests
 from scaleplan.forecasts.sampling.model import Model, study
 from scaleplan.forecasts.sampling.names import are_strategies
-from scaleplan.forecasts.sampling.outcomes import gather
+from scaleplan.forecasts.sampling.outcomes import gather, joined
 from scaleplan.forecasts.sampling.question import OPTIONS, Question
 from scaleplan.forecasts.sampling.strategies import Match, Strategy, matches, sampled, stated
 from scaleplan.progress import tracked
@@ -54,7 +54,8 @@ def answer(source: Any, question: Question, options: Options) -> Sampling:
     costed = [sheet for sheet in sheets if are_strategies(sheet.table.columns)]
     sampled_sheets = [sheet for sheet in sheets if sheet not in costed]
     _refuse_idle(question, bool(sampled_sheets), bool(costed))
-    outcomes = gather(sampled_sheets, options) if sampled_sheets else []
+    together = [joined(sampled_sheets, options)] if sampled_sheets else []
+    outcomes = [own for sheet in together for own in gather(sheet, options)]
     k = question.k or min((own.counts.typical for own in outcomes), default=0)
     lifetime = contests(outcomes, question) if question.weighs_models else ()
     models = tuple(study(own, k, question) for own in tracked(outcomes, len(outcomes), "Studying the models"))
@@ -65,7 +66,7 @@ def answer(source: Any, question: Question, options: Options) -> Sampling:
         raise InputError("Two tables name the same strategy. Put its rows in one table, or name the two apart.")
     compared = matches(strategies, question.flops)
     findings = (
-        *(finding for sheet in sheets for finding in sheet.findings),
+        *(finding for sheet in (*together, *costed) for finding in sheet.findings),
         *doubts.of_models(models, k),
         *doubts.of_costs(outcomes, lifetime, compared),
     )

@@ -7,10 +7,12 @@ import polars as pl
 
 from scaleplan.arrays import Floats
 from scaleplan.errors import InputError
-from scaleplan.forecasts.sampling.columns import decimal_mark, is_worded, labels, numbers, shares, verdicts
+from scaleplan.forecasts.sampling.columns import decimal_mark, labels, numbers, shares, verdicts
 from scaleplan.forecasts.sampling.counts import MOST_SAMPLES
 from scaleplan.forecasts.sampling.names import are_outcomes
+from scaleplan.forecasts.sampling.namesakes import is_worded
 from scaleplan.runs.options import Options
+from scaleplan.runs.places import quoted
 from scaleplan.runs.sheet import Sheet
 
 _POINTS = "If points group thousands, add --decimal ,"
@@ -60,6 +62,8 @@ def _counted(sheet: Sheet, decimal: str | None) -> Sheet:
         if (bad := correct > samples).any():
             problem = f"which is more correct samples than the {samples[bad][0]:,.0f} that were taken"
             raise sheet.refuse("correct", bad, problem, f"Check that the columns are not swapped. {_POINTS}")
+        if "accuracy" in sheet and correct.max() == 1 < samples.min():
+            _refuse_flag(sheet, correct / samples, decimal)
     else:
         rate = shares(sheet, "accuracy", decimal)
         correct = np.rint(rate * samples)
@@ -75,6 +79,17 @@ def _counted(sheet: Sheet, decimal: str | None) -> Sheet:
             raise sheet.refuse("accuracy", bad, problem, "Give the number of correct samples in a column `correct`.")
     table = sheet.table.drop("answer", "verifier", strict=False)
     return replace(sheet, table=table).with_columns(pl.Series("samples", samples), pl.Series("correct", correct))
+
+
+def _refuse_flag(sheet: Sheet, counted: Floats, decimal: str | None) -> None:
+    """Zeros and ones may count correct samples, or only say whether there was one."""
+    rate = numbers(sheet, "accuracy", decimal, blanks=True)
+    if all((np.abs(rate / unit - counted) > _ROUNDING).any() for unit in (1, 100)):
+        count, share = (quoted(sheet.header(name)) for name in ("correct", "accuracy"))
+        raise InputError(
+            f"{sheet.places}: {count} is only 0 or 1, and disagrees with {share}. If it says whether a problem was "
+            "solved at all, add --column correct= to pass over it. If it counts samples, add --column accuracy="
+        )
 
 
 def _whole(sheet: Sheet, name: str, least: int, decimal: str | None) -> Floats:

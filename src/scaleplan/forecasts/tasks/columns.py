@@ -104,11 +104,12 @@ def _read(runs: Runs, column: str, others_in_percent: bool) -> tuple[Floats, lis
             raise runs.sheet.refuse(column, odd, "so the column seems to mix shares and percent", remedy)
         values = values / 100
         findings.append(Finding("accuracy-in-percent", "Accuracies above 1 show percent, and are read so.", (), "note"))
-    elif others_in_percent and not stated and (values > 0).any():
+    elif not stated and (values > 0).any() and (others_in_percent or _elsewhere_in_percent(runs, column)):
         values = values / 100
+        others = "most accuracies of this table" if others_in_percent else "its rows that were left out"
         message = (
-            f"{column} never passes 1, but most accuracies of this table are in percent, so it is read as percent "
-            "too. If it holds shares, multiply it by 100."
+            f"{column} never passes 1, but {others} are in percent, so it is read as percent too. "
+            "If it holds shares, multiply it by 100."
         )
         findings.append(Finding("unit-in-doubt", message))
     if is_error_rate(column):
@@ -118,6 +119,11 @@ def _read(runs: Runs, column: str, others_in_percent: bool) -> tuple[Floats, lis
         message = f"{column} is blank in {cite_rows(blank)}, which inform the loss alone."
         findings.append(Finding("accuracy-blank", message, blank, "note"))
     return values, findings
+
+
+def _elsewhere_in_percent(runs: Runs, column: str) -> bool:
+    sheets = runs.provenance.sheets if runs.provenance else ()
+    return any(cells.passes_one(sheet[found]) for sheet in sheets if (found := sheet.find(column)))
 
 
 def _in_another_unit(values: Floats, large: Bools) -> Bools:

@@ -303,3 +303,42 @@ def test_a_typed_error_rate_is_read_as_its_column_is_and_a_missed_task_heads_the
     expected = plan.accuracy["err_quiz"].value
     assert scaleplan.verify(plan, loss=plan.loss.value, accuracy={"err_quiz": 1 - expected}).accuracy["err_quiz"].inside
     assert "err_quiz missed" in str(scaleplan.verify(plan, loss=plan.loss.value, accuracy={"err_quiz": 0.9}))
+
+
+EXTRA = {"run": "extra", "params": 2e8, "tokens": 4e9, "loss": hoffmann(2e8, 4e9) * 1.002}
+
+
+@pytest.mark.parametrize("fate", [{"loss": math.nan}, {"loss": None}, {"status": "killed"}, {"status": "diverged"}])
+def test_no_other_run_stands_in_for_a_planned_one_without_a_result(plan, fate):
+    table = [{"status": "finished", **EXTRA}, {"run": "large", "status": "finished", **planned_run(plan), **fate}]
+    with pytest.raises(InputError, match=r"has no (result|usable run)\. Left out row 2"):
+        scaleplan.verify(plan, table)
+    assert scaleplan.verify(plan, table, where={"run": "extra"}).rows == (1,)
+
+
+def test_nor_for_one_that_failed_in_a_ledger(plan, tmp_path):
+    def train(params, tokens):
+        assert params < 1e9
+        return 1.69 + 406.4 / params**0.34 + 410.7 / tokens**0.28
+
+    runs = [{name: run[name] for name in ("params", "tokens")} for run in (EXTRA, planned_run(plan))]
+    scaleplan.sweep(runs, train, ledger=tmp_path / "runs.db", retries=0, quiet=True)
+    with pytest.raises(InputError, match="has no result"):
+        scaleplan.verify(plan, tmp_path / "runs.db")
+
+
+def test_a_second_try_is_judged_and_a_small_failure_is_no_obstacle(plan):
+    run = planned_run(plan)
+    again = {**run, "run": "again", "tokens": 0.9 * run["tokens"]}
+    table = [{**EXTRA, "loss": math.nan}, {**run, "run": "first", "loss": math.nan}, again]
+    assert scaleplan.verify(plan, table).rows == (3,)
+
+
+def test_a_saved_plan_knows_its_corpus(tmp_path):
+    scaleplan.plan({**SMALL, "dataset": ["web"] * 35}, compute=1e22, draws=200).save(saved := tmp_path / "plan.json")
+    plan = scaleplan.load_plan(saved)
+    both = [{"dataset": "code", **planned_run(plan, 0.98)}, {"dataset": "web", **planned_run(plan)}]
+    pl.DataFrame(both).write_csv(table := tmp_path / "large.csv")
+    own = scaleplan.verify(saved, table)
+    assert own.rows == (3,) and "another-kind" not in codes(own)
+    assert "another-kind" in codes(scaleplan.verify(saved, table, where={"dataset": "code"}))

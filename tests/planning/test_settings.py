@@ -44,3 +44,10 @@ def test_a_sweep_of_experts_is_asked_by_the_size_that_it_counts():
     plan = scaleplan.plan(sparse, compute=1e21)
     assert plan.params.value > 2 * plan.active_params.value
     assert plan.settings.lr == scaleplan.hparams(sparse, params=plan.params.value, tokens=plan.tokens.value).lr
+
+
+def test_leaving_out_a_winner_is_as_deleting_it():
+    winner = int(scaleplan.read_runs("example:sweep").rows[-1])
+    deleted = pl.read_csv(EXAMPLES / "sweep.csv").filter(pl.int_range(pl.len()) != winner - 2)
+    left, expected = scaleplan.read_runs("example:sweep", leave_out=[winner]), scaleplan.read_runs(deleted)
+    assert left["loss"].tolist() == expected["loss"].tolist()

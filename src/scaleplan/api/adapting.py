@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from scaleplan.api.commands import command_line
 from scaleplan.api.designing import design
-from scaleplan.api.sources import audited_fit, example_path, is_fit, parts_of, runs_and_recipe
+from scaleplan.api.sources import audited_fit, example_path, is_fit, names_of, parts_of, runs_and_recipe
 from scaleplan.costs.options import amount, share
 from scaleplan.errors import InputError
 from scaleplan.estimate import DEFAULT_LEVEL
@@ -47,6 +48,7 @@ class Adapter:
         if self.fitting.get("draws") == 0:
             raise InputError("An adaptive sweep steers by intervals, which need draws. Leave out --draws 0.")
         self.earlier = [example_path(part) or getattr(part, "table", part) for part in parts_of(earlier)]
+        self.earlier_names = names_of(earlier, "RUNS")
         self.rounds: list[Round] = []
         self.findings: tuple[Finding, ...] = ()
 
@@ -108,7 +110,9 @@ class Adapter:
 
     def result(self, stopped: Reason) -> Adaptive:
         rounds = tuple(each for each in dict.fromkeys(self.rounds) if each.runs)
-        return Adaptive(self.target, self.margin, self.fitting.get("level", DEFAULT_LEVEL), rounds, stopped)
+        given = {name: value for name, value in self.fitting.items() if name != "seed" or value}
+        command = command_line("fit", [*self.earlier_names, str(self.ledger)], given)
+        return Adaptive(self.target, self.margin, self.fitting.get("level", DEFAULT_LEVEL), rounds, stopped, command)
 
     def _counting(self) -> dict[str, Any]:
         return {name: self.fitting[name] for name in ("param_count", "flops_per_param_token") if name in self.fitting}

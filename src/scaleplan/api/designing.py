@@ -24,6 +24,7 @@ from scaleplan.laws.law import Law
 from scaleplan.quantities import Quantity
 from scaleplan.runs.options import Options
 from scaleplan.runs.table import Runs
+from scaleplan.runs.tried import tried
 
 _FIRST_SHARE = 1e-3  # of the target: about as far as forecasts have been tested on real runs
 _MOST_SHARE = 0.1
@@ -41,6 +42,7 @@ class _Start(NamedTuple):
     taken: Taken = Taken()
     findings: tuple[Finding, ...] = ()
     param_count: str | None = None
+    swept: Spots = Spots()
 
 
 def design(
@@ -101,7 +103,7 @@ def design(
 
 def _belief(brief: Brief, start: _Start, rule: FlopsRule) -> Belief:
     fit = start.fit or typical(max(_TYPICAL_SHARE * brief.budget, start.done.flops.max(initial=0)), rule)
-    belief = Belief(replace(fit, flops_rule=rule, level=start.recipe.level), start.done, start.recipe)
+    belief = Belief(replace(fit, flops_rule=rule, level=start.recipe.level), start.done, start.recipe, start.swept)
     _require_size_and_tokens(belief.law)
     return belief
 
@@ -119,7 +121,15 @@ def _from_table(source: Any, options: Mapping[str, Any]) -> _Start:
         findings = (*findings, Finding("not-fitted", message, severity="note"))
         fit = recipe.prior and replace(recipe.prior, sample=None, draws=None, noise=None)
     counted = agreed_count(recipe.param_count, runs.param_count, runs.source)
-    return _Start(recipe, fit, rule, done, taken_by(runs), findings, counted)
+    return _Start(recipe, fit, rule, done, taken_by(runs), findings, counted, _swept(runs, rule))
+
+
+def _swept(runs: Runs, rule: FlopsRule) -> Spots:
+    if not (runs.provenance and any(sheet.attempts for sheet in runs.provenance.sheets)):
+        return Spots()
+    every = tried(runs)
+    size, tokens = working_size(every), every.numbers("tokens")
+    return Spots(size, tokens, rule.per_token(size) * tokens).take(size * tokens > 0)
 
 
 def _fit_if_enough(runs: Runs, recipe: Recipe) -> Fit | None:
@@ -143,7 +153,8 @@ def _from_fit(source: Any, options: Mapping[str, Any], for_pool: Mapping[str, An
     fit = as_fit(source, None, own)
     _require_size_and_tokens(fit.law)
     method = fit.method if fit.method in METHODS else "bayes"
-    recipe = Recipe(method=method, seed=own.get("seed", 0), prior=fit.prior, level=fit.level)
+    prior = fit.prior or (fit if fit.changes else None)  # a saved recalibration has lost its own, and stands in for it
+    recipe = Recipe(method=method, seed=own.get("seed", 0), prior=prior, level=fit.level)
     if fit.sample is None:
         return _Start(recipe, fit, None if fit.flops_rule.origin == "usual" else fit.flops_rule, findings=fit.findings)
     points, rule = fit.sample.points, fit.flops_rule

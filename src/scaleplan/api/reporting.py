@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from scaleplan.api.commands import command_line
 from scaleplan.api.hparams import hparams
 from scaleplan.api.planning import plan, plan_and_runs
 from scaleplan.api.sampling import sampling
-from scaleplan.api.sources import parts_of
+from scaleplan.api.sources import names_of
 from scaleplan.checks.check import Check
 from scaleplan.errors import InputError
 from scaleplan.files import expanded
@@ -41,13 +40,9 @@ def report(source: Any = None, *, outcomes: Any = None, k: Quantity | None = Non
         raise InputError("k needs outcomes. Give that too, or leave out k.")
     sampled = None if outcomes is None else sampling(outcomes, k=k, level=options.get("level"))
     answer, runs = plan_and_runs(source, **options)
-    names, more = _names(source, "RUNS"), {"outcomes": next(iter(_names(outcomes, "OUTCOMES")), None), "k": k}
+    names, more = names_of(source, "RUNS"), {"outcomes": next(iter(names_of(outcomes, "OUTCOMES")), None), "k": k}
     command = command_line("report", names, options | more)
     return assemble(answer, check_plan(answer), runs, [Path(name) for name in names], command, sampled)
-
-
-def _names(source: Any, unnamed: str) -> list[str]:
-    return [os.fspath(part) if isinstance(part, str | os.PathLike) else unnamed for part in parts_of(source)[:100]]
 
 
 def assemble(
@@ -94,5 +89,6 @@ def _rehearsal(answer: Plan) -> Plan | None:
     if reach >= _WORTH_REHEARSING:
         compute = answer.costs["compute"] * min(1 / math.sqrt(reach), max(_MOST_REHEARSED, 2 / reach))
         with suppress(InputError):
-            return plan(answer.fits if answer.losses else answer.fit, compute=compute, **answer.model_and_data())
+            fits = answer.fits if answer.losses else answer.fit
+            return plan(fits, compute=compute, max_params=answer.params.value, **answer.model_and_data())
     return None

@@ -34,12 +34,23 @@ def read_runs(source: Any, *, leave_out: Sequence[int] = (), **reading: Any) -> 
     if not len(leave_out):
         return runs
     rows = tuple(sorted(set(leave_out)))
-    if absent := sorted(set(rows) - set(runs.rows.tolist())):
+    # In a sweep, the next best setting takes a winner's place. The end of a curve has no such successor.
+    codes = {finding.code for finding in runs.findings}
+    whole = runs.provenance and not runs.provenance.narrowed
+    swept = whole and "untuned" in codes and not codes & {"checkpoints", "checkpoints-kept"}
+    beaten = [row for finding in runs.findings if swept and finding.code == "untuned" for row in finding.rows]
+    if absent := sorted(set(rows) - {*runs.rows.tolist(), *beaten}):
         raise InputError(f"{runs.source} has no usable run in {cite_rows(absent)}, so there is none to leave out.")
-    if len(rows) == len(runs):
+    if len(rows) == len(runs) + len(beaten):
         raise InputError(f"That leaves out every run of {runs.source}.")
+    if swept:
+        from scaleplan.runs.reading import audited_without
+
+        runs = replace(audited_without(runs, rows), source=runs.source)
+    else:
+        runs = runs.take(~np.isin(runs.rows, rows))
     finding = Finding("left-out", f"Left out on request: {cite_rows(rows)}.", rows, "note")
-    return replace(runs.take(~np.isin(runs.rows, rows)), findings=(*runs.findings, finding))
+    return replace(runs, findings=(*runs.findings, finding))
 
 
 def _read(source: Any, reading: Mapping[str, Any]) -> "Runs":
@@ -121,7 +132,7 @@ def runs_and_recipe(source: Any, options: Mapping[str, Any], **reading: Any) -> 
 def audited_fit(runs: "Runs", recipe: Recipe) -> Fit:
     """A fit that carries the serious findings of the checks."""
     fit = fit_runs(runs, recipe)
-    return replace(fit, findings=(*fit.findings, *doubts_of_runs(fit)))
+    return replace(fit, findings=runs.located((*fit.findings, *doubts_of_runs(fit))))
 
 
 def is_fit(source: Any) -> bool:
@@ -172,6 +183,10 @@ def _ready_fit(source: Any, coefficients: Mapping[str, Quantity] | None, law: La
 
 def parts_of(source: Any) -> list[Any]:
     return [] if source is None else list(source) if isinstance(source, list | tuple) else [source]
+
+
+def names_of(source: Any, unnamed: str) -> list[str]:
+    return [os.fspath(part) if isinstance(part, str | os.PathLike) else unnamed for part in parts_of(source)[:100]]
 
 
 def only(source: Any) -> Any:

@@ -91,7 +91,7 @@ def tasks(
         loss=forecast_loss(fit, log_loss),
         beyond_runs=beyond_runs(fit, points),
         level=fit.level,
-        findings=(*fit.findings, *doubts_about(fit, points), *borrowed, *doubts),
+        findings=(*fit.findings, *doubts_about(fit, points), *borrowed, *runs.located(doubts)),
         fit=fit,
         laws=laws,
     )

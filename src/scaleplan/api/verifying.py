@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from scaleplan.api.sources import is_fit, read_runs
+from scaleplan.api.sources import can_read_again, is_fit, read_runs
 from scaleplan.costs.options import amount, by_name
-from scaleplan.errors import InputError, unknown
-from scaleplan.experiments.outcome import Outcome, distances, outcome_in
+from scaleplan.errors import InputError, MixedRunsError, unknown
+from scaleplan.experiments.outcome import Outcome, distances, outcome_in, refuse_stand_in
 from scaleplan.experiments.verification import Verification, verify_outcome
 from scaleplan.files import PathLike
 from scaleplan.finding import Finding
@@ -98,7 +98,7 @@ def _refuse_impossible(inputs: Mapping[str, float]) -> None:
 
 
 def _read(plan: Plan, source: Any, reading: Mapping[str, Any], typed: Mapping[str, float]) -> Outcome:
-    runs = _under_the_plans_headers(plan, source, {"checkpoints": "drop", **reading}, typed)
+    runs = _of_the_plans_kind(plan, source, {"checkpoints": "drop", **reading}, typed)
     if "params" in runs and any(found.code in ("diverged", "untuned") for found in runs.findings):
         # Beside smaller runs, the audit may take a bad miss for a divergence. Among its own size it is judged.
         every = read_runs(runs, all_rows=True)
@@ -106,7 +106,21 @@ def _read(plan: Plan, source: Any, reading: Mapping[str, Any], typed: Mapping[st
             runs = read_runs(runs, where={"params": float(every.numbers("params")[nearest])})
     lead = next(name for name, fit in plan.fits.items() if fit is plan.fit)
     outcome = outcome_in(plan, runs, {name: "loss" if name == lead else name for name in plan.fits})
-    return replace(outcome, findings=(*outcome.findings, *_another_loss(plan, runs)))
+    if not reading.get("where"):
+        refuse_stand_in(plan, runs)
+    return replace(outcome, findings=(*outcome.findings, *_another_loss(plan, runs), *_another_kind(plan, runs)))
+
+
+def _of_the_plans_kind(plan: Plan, source: Any, reading: Mapping[str, Any], typed: Mapping[str, float]) -> "Runs":
+    """Of several corpora or tokenizers in one table, the plan's own."""
+    try:
+        return _under_the_plans_headers(plan, source, reading, typed)
+    except MixedRunsError as mixed:
+        where = reading.get("where") or {}
+        own = next((value for value in plan.fit.kinds.values() if value in mixed.values), None)
+        if own is None or mixed.column in where or not can_read_again(source):
+            raise
+        return _of_the_plans_kind(plan, source, {**reading, "where": {**where, mixed.column: own}}, typed)
 
 
 def _under_the_plans_headers(plan: Plan, source: Any, reading: Mapping[str, Any], typed: Mapping[str, float]) -> "Runs":
@@ -145,3 +159,15 @@ def _another_loss(plan: Plan, runs: "Runs") -> list[Finding]:
         "the verdict means nothing: choose the column with --column loss=HEADER."
     )
     return [Finding("another-loss", message)]
+
+
+def _another_kind(plan: Plan, runs: "Runs") -> list[Finding]:
+    return [
+        Finding(
+            "another-kind",
+            f"The plan rests on runs whose {column} is {fitted!r}, and this run's is {measured!r}. If those differ, "
+            "neither the verdict nor the updated fit holds. To move a law to other data, use `fit --prior`.",
+        )
+        for column, measured in runs.kinds.items()
+        if (fitted := plan.fit.kinds.get(column, measured)).lower() != measured.lower()
+    ]

@@ -22,6 +22,8 @@ _COST_HEADERS = {
     "money": ("money",),
 }
 _SAME_RUN = 1e-3
+_CLEARLY_NEARER = 0.5  # e-folds; a second try at about the planned size still tests the plan
+_NO_RESULT = {"diverged", "failed", "unfinished", "blank", "unevaluated"}
 _OF_FITTING = {"one-variable", "checkpoints", "seeds", "flops-mismatch", "training-loss"}
 
 
@@ -47,18 +49,39 @@ class Outcome:
 
 def distances(plan: Plan, runs: "Runs") -> Floats:
     """How far each row lies from the planned run. A run that the plan was fitted to is no test of it: infinitely."""
-    size = "active_params" if "active_params" in runs else "params"
-    planned = {size: getattr(plan, size).value, "tokens": plan.tokens.value}
-    planned = planned if planned.keys() & runs.origins.keys() else {"flops": plan.costs["compute"]}
-    apart, fitted = np.zeros(len(runs)), np.zeros(len(runs), dtype=bool)
-    for name in planned.keys() & runs.origins.keys():
-        apart += np.square(np.log(runs.numbers(name) / planned[name]))
+    planned, fitted = _planned(plan, runs), np.zeros(len(runs), dtype=bool)
     if (sample := plan.fit.sample) is not None:
         shared = {name: sample.points[name] for name in planned if name in sample.points and name in runs}
         shared["loss"] = sample.loss
         seen = set(_fingerprints(list(shared.values())))
         fitted = np.array([row in seen for row in _fingerprints([runs.numbers(name) for name in shared])])
-    return np.where(fitted, np.inf, np.sqrt(apart))
+    return np.where(fitted, np.inf, _apart(planned, runs))
+
+
+def _planned(plan: Plan, runs: "Runs") -> dict[str, float]:
+    size = "active_params" if "active_params" in runs else "params"
+    planned = {size: getattr(plan, size).value, "tokens": plan.tokens.value}
+    return planned if planned.keys() & runs.origins.keys() else {"flops": plan.costs["compute"]}
+
+
+def _apart(planned: Mapping[str, float], runs: "Runs") -> Floats:
+    known = planned.keys() & runs.origins.keys()
+    with np.errstate(all="ignore"):
+        return np.sqrt(sum((np.log(runs.numbers(name) / planned[name]) ** 2 for name in known), np.zeros(len(runs))))
+
+
+def refuse_stand_in(plan: Plan, runs: "Runs") -> None:
+    """Where the planned run has no result, some other run in its table must not be judged in its place."""
+    from scaleplan.runs.tried import tried
+
+    if not (failures := [found for found in runs.findings if found.code in _NO_RESULT and found.rows]):
+        return
+    every = tried(runs)
+    nearer = every.rows[_apart(_planned(plan, runs), every) < distances(plan, runs).min() - _CLEARLY_NEARER]
+    lost = set(nearer.tolist()) - set(runs.rows.tolist())
+    if reasons := [found.message for found in failures if lost & set(found.rows)]:
+        remedy = "To judge another run, pick it with --where."
+        raise InputError(" ".join([f"The run nearest to the plan in {runs.source} has no result.", *reasons, remedy]))
 
 
 def _fingerprints(columns: list[Floats]) -> list[tuple[float, ...]]:

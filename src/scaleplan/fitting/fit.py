@@ -50,6 +50,8 @@ class Fit(Result):
     flops_rule: FlopsRule = field(default_factory=FlopsRule)
     columns: Mapping[str, str] = field(default_factory=dict)
     """Which column of the source became what."""
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """The corpus and the tokenizer of the runs, by column, where their table names them."""
     seed: int | None = None
     level: float = DEFAULT_LEVEL
     findings: tuple[Finding, ...] = ()

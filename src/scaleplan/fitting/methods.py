@@ -80,6 +80,7 @@ def fit_runs(runs: "Runs", recipe: Recipe) -> Fit:
         param_count=param_count,
         flops_rule=rule,
         columns=dict(runs.origins),
+        kinds=runs.kinds,
         seed=int(recipe.seed),
         level=recipe.level,
         prior=recipe.prior,

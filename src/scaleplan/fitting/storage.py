@@ -57,7 +57,7 @@ class _Sample(msgspec.Struct):
     run_ids: list[int]
 
 
-class _File(msgspec.Struct):
+class _File(msgspec.Struct, kw_only=True):
     written_by: str
     law: _Law
     law_check: list[float]
@@ -71,6 +71,7 @@ class _File(msgspec.Struct):
     param_count: Literal["total", "with-head", "non-embedding"] | None
     flops_rule: FlopsRule
     columns: dict[str, str]
+    kinds: dict[str, str] = {}
     seed: int | None
     level: Annotated[float, msgspec.Meta(gt=0, lt=1)]
     findings: tuple[Finding, ...]

@@ -8,6 +8,7 @@ import numpy as np
 
 from scaleplan.quantities import Quantity
 from scaleplan.runs.audit import audit
+from scaleplan.runs.naming import SCALES, name_columns
 from scaleplan.runs.options import Options
 from scaleplan.runs.selecting import NoRowsError
 from scaleplan.runs.sheet import Sheet
@@ -67,14 +68,23 @@ def read_runs(
 def standardised(sheets: Sequence[Sheet], options: Options) -> Sheet:
     """The selected rows of all sheets, under the standard names."""
     selected, misses = [], []
+    has_table = not all(sheet.attempts for sheet in sheets)
     for sheet in sheets:
+        own = _for_ledger(sheet, options) if sheet.attempts and has_table else options
         try:
-            selected.append(standardise(sheet.with_checkpoints() if options.checkpoints == "keep" else sheet, options))
+            selected.append(standardise(sheet.with_checkpoints() if options.checkpoints == "keep" else sheet, own))
         except NoRowsError as miss:
             misses.append(miss)
     if not selected:
         raise misses[0] if misses else NoRowsError("No runs were given: every row has been taken out.")
     return stack(selected)
+
+
+def _for_ledger(sheet: Sheet, options: Options) -> Options:
+    """Beside a table, options about columns that a ledger lacks are meant for the table."""
+    options = options._replace(column={name: header for name, header in options.column.items() if sheet.find(header)})
+    named = name_columns(sheet, options)
+    return options._replace(where=tuple(each for each in options.where if each[0] in SCALES or named.find(each[0])))
 
 
 def _audited(sheets: tuple[Sheet, ...], options: Options) -> Runs:
@@ -89,6 +99,13 @@ def _audited(sheets: tuple[Sheet, ...], options: Options) -> Runs:
         run_keys,
         Provenance(sheets, options, usable.places, usable.derived),
     )
+
+
+def audited_without(runs: Runs, rows: Sequence[int]) -> Runs:
+    """As if the source had never had these rows."""
+    assert runs.provenance
+    parts = (sheet.take(~np.isin(sheet.rows, rows)) for sheet in runs.provenance.sheets)
+    return _audited(tuple(part for part in parts if len(part)), runs.provenance.options)
 
 
 def _read_again(runs: Runs, given: Mapping[str, Any]) -> Runs:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,9 @@ from scaleplan.errors import InputError
 from scaleplan.finding import Finding
 from scaleplan.runs.headers import meaning, squash
 from scaleplan.runs.places import Places, listing, quoted
+
+if TYPE_CHECKING:
+    from scaleplan.runs.ledger import Attempt
 
 MOST_NAMED_ROWS = 10_000
 
@@ -28,6 +31,8 @@ class Sheet:
     findings: tuple[Finding, ...] = ()
     with_curves: "Callable[[], Sheet] | None" = None
     """For a source that keeps its curves apart from its results: the same rows, with their earlier points."""
+    attempts: "tuple[Attempt, ...]" = ()
+    """For a ledger: all of them, with or without a row."""
 
     @classmethod
     def of(cls, table: pl.DataFrame, source: str, first_row: int = 1) -> Self:

@@ -84,6 +84,19 @@ def refuse_to_replace(output: PathLike, sources: Sequence[str]) -> None:
         raise InputError(f"{output} is a tracker's log, and is never replaced. Choose another path.")
 
 
+def refuse_to_lose_runs(output: PathLike, own_headers: Sequence[str] = ()) -> None:
+    """An earlier design is where people note what its runs reached. A table under `own_headers` is an old output."""
+    if _is_ledger(path := expanded(output)):
+        raise InputError(f"{output} is a sweep's ledger, and is never replaced. Choose another path.")
+    try:
+        sheets = load(output, Options()) if path.is_file() else ()
+    except InputError:
+        return
+    columns = (column for sheet in sheets if sheet.table.columns != list(own_headers) for column in sheet.table)
+    if any(headers.is_loss(column.name) and column.count() for column in columns):
+        raise InputError(f"{output} holds measured losses, and is not replaced. Choose another path.")
+
+
 def _shifted(sheet: Sheet, offset: int) -> Sheet:
     if not offset:
         return sheet

@@ -1,6 +1,6 @@
 """`Runs`: the one validated table that everything later works from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from scaleplan.arrays import Bools, Floats, Ints
 from scaleplan.errors import InputError
 from scaleplan.files import PathLike
-from scaleplan.finding import Finding
+from scaleplan.finding import Finding, cite_rows
 from scaleplan.result import Result
 from scaleplan.runs import cells, grouping, headers
+from scaleplan.runs.audit.mixtures import sole_kinds
 from scaleplan.runs.naming import STANDARD
 from scaleplan.runs.options import Options
 from scaleplan.runs.places import Places
@@ -90,6 +91,11 @@ class Runs(Result):
         """Whether `flops` was measured beside params and tokens, and not worked out from them."""
         return all(name in self.table and not self.sheet.follows_rule(name) for name in ("params", "tokens", "flops"))
 
+    @property
+    def kinds(self) -> dict[str, str]:
+        """The corpus and the tokenizer that all the runs share, by column."""
+        return sole_kinds(self.table)
+
     @cached_property
     def run_ids(self) -> Ints:
         """0, 1, ... for each row; points of one training run share a number."""
@@ -108,6 +114,17 @@ class Runs(Result):
     def cite(self, where: Bools | Ints) -> str:
         """Some of the rows for a message, as `rows 3 ('small') and 9 ('large')`."""
         return self.sheet.cite(where)
+
+    def located(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        """Findings that knew only a row's running number, now citing its file and its row there."""
+        if len((places := self.sheet.places).sources) < 2:
+            return tuple(findings)
+        return tuple(
+            replace(each, message=each.message.replace(cite_rows(each.rows), places.cite(np.array(each.rows))))
+            if each.rows and each not in self.findings
+            else each
+            for each in findings
+        )
 
     def take(self, keep: Bools) -> "Runs":
         """The rows where `keep` is true."""

@@ -85,6 +85,7 @@ def _crossing(group: Contender, baseline: str, unit: str) -> str:
         else f" The chance of a crossing is {chance(group.crossover_probability)}."
     )
     if group.crossover is None:
-        return f"{group.name} is not expected to cross {baseline}.{odds}"
+        verb = "is not expected to cross" if (group.crossover_probability or 0) < 0.5 else "may cross"
+        return f"{group.name} {verb} {baseline}.{odds}"
     verb = "crosses" if (group.crossover_probability or 1) >= _LIKELY else "may cross"
     return f"{group.name} {verb} {baseline} at {group.crossover.written(unit)} {unit}.{odds}"

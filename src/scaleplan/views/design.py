@@ -33,7 +33,13 @@ def describe(design: Design) -> Page:
         f"Train {counted(design.table.height, 'run')} for {format_flops(design.flops)} FLOPs, "
         f"of a budget of {format_flops(design.budget)}"
     )
-    return Page(title, [*blocks, Facts(_grounds(design))], design.findings)
+    return Page(title, [*blocks, Facts(_grounds(design))], design.findings, _in_vain(design.now, design.after))
+
+
+def _in_vain(now: Precision | None, after: Precision | None) -> str:
+    if now and after and after.loss_margin >= now.loss_margin and after.size_factor >= now.size_factor:
+        return "These runs are expected to narrow neither interval. Raise the budget or loosen a limit, or buy none."
+    return ""
 
 
 def charts(design: Design) -> "Drawable":

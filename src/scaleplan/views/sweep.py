@@ -40,7 +40,8 @@ def describe(sweep: Sweep) -> Page:
     if waiting and waiting[0].command:
         facts.append(("First", shlex.join(waiting[0].command)))
     ready = "finished" in sweep.counts and not sweep.dry_run
-    conclusion = f"Next: scaleplan fit {shlex.quote(sweep.ledger)}" if ready and len(sweep.runs) > 1 else ""
+    command = sweep.adaptive.fit_command if sweep.adaptive else f"scaleplan fit {shlex.quote(sweep.ledger)}"
+    conclusion = f"Next: {command}" if ready and len(sweep.runs) > 1 else ""
     blocks: list[Table | Facts] = [table] if runs else []
     if adaptive := sweep.adaptive:
         blocks += [_rounds(adaptive)] if adaptive.rounds else []

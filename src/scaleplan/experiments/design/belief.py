@@ -58,6 +58,8 @@ class Belief:
     done: Spots = field(default_factory=Spots)
     recipe: Recipe = field(default_factory=Recipe)
     """How the runs will be fitted once the new ones are in."""
+    swept: Spots = field(default_factory=Spots)
+    """A ledger's runs as they were asked for, whatever was built and however they ended."""
 
     @property
     def is_guess(self) -> bool:

@@ -37,7 +37,7 @@ def allowed(brief: Brief, belief: Belief, pool: Candidates | None) -> Candidates
     keep = (
         (flops <= brief.target)
         & (tokens <= (brief.unique_tokens or np.inf))
-        & ~_near(found.spots, belief.done, _SAME_RUN if pool else _CLOSE_RUN)
+        & ~_near(found.spots, belief.done.joined(belief.swept), _SAME_RUN if pool else _CLOSE_RUN)
     )
     if pool:
         ratio = tokens / size

@@ -1,6 +1,5 @@
 """`Design`: the runs to buy, and what they are expected to teach."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,12 +16,10 @@ from scaleplan.experiments.design.constants import IN_A_POOL, ON_A_GRID
 from scaleplan.experiments.design.doubts import doubts_of_design, nothing_to_buy
 from scaleplan.experiments.design.naming import Taken, labelled
 from scaleplan.experiments.design.precision import REHEARSALS, Precision, expected_precision, noise_of, precision_of
-from scaleplan.files import PathLike, expanded
+from scaleplan.files import PathLike
 from scaleplan.finding import Finding
 from scaleplan.result import Result
-from scaleplan.runs.headers import is_loss
-from scaleplan.runs.options import Options
-from scaleplan.runs.sources import load, refuse_to_replace
+from scaleplan.runs.sources import refuse_to_lose_runs, refuse_to_replace
 from scaleplan.runs.writing import write_table
 
 _RUNS = 32  # from 30 on, the default method lets clean runs overrule its priors
@@ -95,21 +92,12 @@ class Design(Result):
     def save(self, path: PathLike) -> None:
         """Write the table as CSV, or as the path's ending says: .tsv, .json, .jsonl, .parquet or .xlsx."""
         refuse_to_replace(path, self.sources)
-        if _holds_losses(path):
-            raise InputError(f"{path} holds measured losses, and is not replaced. Choose another path.")
+        refuse_to_lose_runs(path)
         write_table(self.table, path)
 
     def public(self) -> dict[str, Any]:
         derived = {name: getattr(self, name) for name in ("level", "noise", "now", "after", "larger")}
         return {"runs": self.table.to_dicts(), **derived, **super().public()}
-
-
-def _holds_losses(path: PathLike) -> bool:
-    """An earlier design is where people write down what its runs reached."""
-    with suppress(InputError):
-        sheets = load(path, Options()) if expanded(path).is_file() else ()
-        return any(is_loss(column.name) and column.count() for sheet in sheets for column in sheet.table)
-    return False
 
 
 def make_design(problem: Problem, taken: Taken) -> Design:

@@ -51,13 +51,13 @@ def _swapped(brief: Brief) -> list[Finding]:
 
 
 def _small_target(brief: Brief, belief: Belief) -> list[Finding]:
-    if brief.target >= belief.done.flops.max(initial=0 if brief.sizes else _LEAST_TARGET):
+    largest = belief.done.flops.max(initial=0 if brief.sizes else _LEAST_TARGET)
+    if brief.target >= largest:
         return []
-    message = (
-        f"The target is {format_flops(brief.target)} FLOPs, which is too little for the large run. "
-        "Give its training compute, about 6 x parameters x tokens, and not its size."
-    )
-    return [Finding("small-target", message)]
+    cause = "which is too little for the large run. Give its training compute, about 6ND, and not its size."
+    if brief.target >= _LEAST_TARGET:
+        cause = f"and a run of {format_flops(largest)} has been trained already. Give the FLOPs of the run to come."
+    return [Finding("small-target", f"The target is {format_flops(brief.target)} FLOPs, {cause}")]
 
 
 def _no_best_size(brief: Brief, belief: Belief) -> list[Finding]:
@@ -104,8 +104,8 @@ def _unspent(brief: Brief, new: Spots) -> list[Finding]:
     if (share := new.flops.sum() / brief.budget) >= _WELL_SPENT:
         return []
     message = (
-        f"Only {share:.0%} of the budget is used. To use more, allow more runs, larger ones or more tokens per "
-        "parameter."
+        f"Only {share:.0%} of the budget is used. To use more, allow more runs, or loosen a limit on size, "
+        "data or tokens per parameter."
     )
     return [Finding("unspent", message, severity="note")]
 

@@ -35,6 +35,8 @@ class Adaptive:
     rounds: tuple[Round, ...]
     """Those that this call finished or found finished."""
     stopped: Reason
+    fit_command: str
+    """The command line that fits the same runs, earlier ones included."""
 
 
 def offers(budget: float, spent: float) -> list[float]:

@@ -64,6 +64,13 @@ def refuse_unnamed(review: Review) -> None:
             raise _refusal(review, name, "kinds of run", values.unique(maintain_order=True).drop_nulls(), evidence)
 
 
+def sole_kinds(table: pl.DataFrame) -> dict[str, str]:
+    """The corpus and the tokenizer, by their columns, where the table names one for all its rows."""
+    columns = (table[name] for name in table.columns if _kind(name) in ("corpora", "tokenizers"))
+    values = (column.filter(~cells.blank(column)).unique() for column in columns if column.dtype == pl.String)
+    return {value.name: value[0].strip() for value in values if len(value) == 1}
+
+
 def _one_kind(name: str, values: pl.Series) -> bool:
     """Values that differ only in spelling or padding, or that give amounts or roles."""
     spellings = {str(value).strip().lower() for value in values.head(1000)}

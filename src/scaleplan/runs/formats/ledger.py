@@ -34,7 +34,7 @@ def read_ledger(content: Content) -> Sheet:
         earlier = {number: ledger.decoded(curve, name)[:-1] for number, curve in curves.items()}
         return _sheet(settled, earlier, name)
 
-    return replace(_sheet(settled, {}, name), findings=findings, with_curves=with_curves)
+    return replace(_sheet(settled, {}, name), findings=findings, with_curves=with_curves, attempts=tuple(attempts))
 
 
 def _sheet(attempts: Sequence[Attempt], earlier: Mapping[int, list[dict[str, Any]]], name: str) -> Sheet:

@@ -54,8 +54,14 @@ class Chart:
             write_atomically(
                 path, vl_convert.svg_to_png(svg, scale=2) if ending == ".png" else vl_convert.svg_to_pdf(svg)
             )
+        elif ending == ".csv":
+            from scaleplan.runs.sources import refuse_to_lose_runs
+
+            numbers = self.csv()
+            refuse_to_lose_runs(path, own_headers=numbers.partition(b"\n")[0].decode().split(","))
+            write_atomically(path, numbers)
         else:
-            write_atomically(path, self.csv() if ending == ".csv" else self.svg().encode())
+            write_atomically(path, self.svg().encode())
 
     def _repr_svg_(self) -> str:
         return self.svg()

@@ -85,10 +85,13 @@ def test_no_credential_is_kept(logs):
 
 def test_a_log_that_was_cut_short_is_named(logs, tmp_path):
     cut = shutil.copy(max(logs.rglob("*.wandb"), key=lambda file: file.stat().st_size), tmp_path / "run-cut.wandb")
-    cut.write_bytes(cut.read_bytes()[:-50_000])
-    runs = read_runs(cut, all_rows=True)
+    whole, named = cut.read_bytes(), []
+    # A cut may fall between two records, but two neighbouring cuts cannot both.
+    for content in (whole + b"\x01\x02\x03", whole[:-50_000], whole[:-50_001]):
+        cut.write_bytes(content)
+        named.append("damaged-log" in found(runs := read_runs(cut, all_rows=True)))
+    assert named[0] and any(named[1:])
     assert 0 < len(runs) < 12
-    assert "damaged-log" in found(runs)
     assert "still running" in refusal(cut)
 
 

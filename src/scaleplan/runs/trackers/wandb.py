@@ -135,6 +135,8 @@ def _records(file: Path, log: Log) -> Iterator[bytes]:
                 if kind in (_WHOLE, _LAST):
                     yield b"".join(pieces)
                     pieces = []
+            else:
+                pieces += [block[at:]] * any(block[at:])  # the start of a chunk's header
             block, at = stream.read(_BLOCK_BYTES), 0
         if pieces:
             log.damage = str(file)

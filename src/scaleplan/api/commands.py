@@ -1,10 +1,12 @@
 """The command line that does what a library call does."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from scaleplan.fitting.fit import Fit
 from scaleplan.laws.law import Law
 from scaleplan.quantities import format_quantity, parse_quantity
 
@@ -49,7 +51,11 @@ def _items(value: Any, keyword: str) -> list[str]:
 
 
 def _name(item: Any) -> str:
-    return item.origin or item.name if isinstance(item, Law) else str(getattr(item, "name", item))
+    if isinstance(item, Law):
+        return item.origin or item.name
+    if isinstance(item, os.PathLike):
+        return str(os.fspath(item))
+    return "FIT" if isinstance(item, Fit) else str(getattr(item, "name", item))
 
 
 def _figure(value: float, keyword: str) -> str:

@@ -106,8 +106,7 @@ def _read(plan: Plan, source: Any, reading: Mapping[str, Any], typed: Mapping[st
             runs = read_runs(runs, where={"params": float(every.numbers("params")[nearest])})
     lead = next(name for name, fit in plan.fits.items() if fit is plan.fit)
     outcome = outcome_in(plan, runs, {name: "loss" if name == lead else name for name in plan.fits})
-    if not reading.get("where"):
-        refuse_stand_in(plan, runs)
+    refuse_stand_in(plan, runs)
     return replace(outcome, findings=(*outcome.findings, *_another_loss(plan, runs), *_another_kind(plan, runs)))
 
 

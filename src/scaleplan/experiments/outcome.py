@@ -23,7 +23,7 @@ _COST_HEADERS = {
 }
 _SAME_RUN = 1e-3
 _CLEARLY_NEARER = 0.5  # e-folds; a second try at about the planned size still tests the plan
-_NO_RESULT = {"diverged", "failed", "unfinished", "blank", "unevaluated"}
+_NO_RESULT = {"diverged", "failed", "unfinished", "blank"}
 _OF_FITTING = {"one-variable", "checkpoints", "seeds", "flops-mismatch", "training-loss"}
 
 

@@ -78,10 +78,14 @@ def looks_numeric(cells: pl.Series) -> bool:
     return 2 * readings["."].fill_null(readings[","]).count() > readings.height
 
 
+def bare_numbers(cells: pl.Series) -> pl.Series:
+    """Those cells that are plain numbers. The others may hold anything."""
+    written = cells.str.strip_chars().str.replace(",", ".") if cells.dtype == pl.String else cells
+    return written.cast(pl.Float64, strict=False).drop_nans().drop_nulls()
+
+
 def passes_one(cells: pl.Series) -> bool:
-    """Whether any cell is a bare number above 1, as only an accuracy in percent is. Others may hold anything."""
-    numbers = cells.str.strip_chars().str.replace(",", ".") if cells.dtype == pl.String else cells
-    return bool((numbers.cast(pl.Float64, strict=False).drop_nans() > 1).any())
+    return bool((bare_numbers(cells) > 1).any())
 
 
 def blank(cells: pl.Series) -> pl.Series:

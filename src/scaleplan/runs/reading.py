@@ -82,7 +82,8 @@ def standardised(sheets: Sequence[Sheet], options: Options) -> Sheet:
 
 def _for_ledger(sheet: Sheet, options: Options) -> Options:
     """Beside a table, options about columns that a ledger lacks are meant for the table."""
-    options = options._replace(column={name: header for name, header in options.column.items() if sheet.find(header)})
+    own = {name: header for name, header in options.column.items() if not header or sheet.find(header)}
+    options = options._replace(column=own)
     named = name_columns(sheet, options)
     return options._replace(where=tuple(each for each in options.where if each[0] in SCALES or named.find(each[0])))
 

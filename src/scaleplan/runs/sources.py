@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -84,15 +84,16 @@ def refuse_to_replace(output: PathLike, sources: Sequence[str]) -> None:
         raise InputError(f"{output} is a tracker's log, and is never replaced. Choose another path.")
 
 
-def refuse_to_lose_runs(output: PathLike, own_headers: Sequence[str] = ()) -> None:
-    """An earlier design is where people note what its runs reached. A table under `own_headers` is an old output."""
+def refuse_to_lose_runs(output: PathLike, is_old_output: Callable[[list[str]], bool] | None = None) -> None:
+    """An earlier design is where people note what its runs reached. `is_old_output` goes by the headers."""
     if _is_ledger(path := expanded(output)):
         raise InputError(f"{output} is a sweep's ledger, and is never replaced. Choose another path.")
     try:
         sheets = load(output, Options()) if path.is_file() else ()
     except InputError:
         return
-    columns = (column for sheet in sheets if sheet.table.columns != list(own_headers) for column in sheet.table)
+    others = (sheet.table for sheet in sheets if not (is_old_output and is_old_output(sheet.table.columns)))
+    columns = (column for table in others for column in table)
     if any(headers.is_loss(column.name) and column.count() for column in columns):
         raise InputError(f"{output} holds measured losses, and is not replaced. Choose another path.")
 

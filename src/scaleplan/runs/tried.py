@@ -19,11 +19,12 @@ def tried(runs: Runs) -> Runs:
     if "planned_tokens" in selected and "tokens" in selected:
         table = table.with_columns(tokens=selected["planned_tokens"].fill_null(selected["tokens"]))
     kept = set(selected.rows.tolist()) if any(sheet.attempts for sheet in sheets) else set()
+    unfiltered = not runs.provenance.options.where  # a filter cannot be held against an attempt that has no row
     attempts = [
         {name: attempt.settings.get(name) for name in _SCALES} | {"flops": attempt.planned_flops, "row": row}
         for sheet in sheets
         for attempt in sheet.attempts
-        if (row := attempt.id + sheet.places.offsets[0]) in kept or attempt.status not in SETTLED
+        if (row := attempt.id + sheet.places.offsets[0]) in kept or (unfiltered and attempt.status not in SETTLED)
     ]
     planned = pl.DataFrame(attempts, schema=table.schema)
     table = pl.concat([table.join(planned, on="row", how="anti"), planned])

@@ -1,6 +1,6 @@
 """The columns of a table of outcomes under their standard names, and their cells as numbers."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from scaleplan.forecasts.sampling.names import ALIASES, recognise
 from scaleplan.forecasts.sampling.namesakes import recognise_by_cells
 from scaleplan.runs import cells, headers
 from scaleplan.runs.options import Options
-from scaleplan.runs.places import Places, quoted
+from scaleplan.runs.places import quoted
 from scaleplan.runs.selecting import NoRowsError, select
 from scaleplan.runs.sheet import Sheet
 from scaleplan.runs.sources import load
@@ -29,41 +29,46 @@ def read_sheets(source: Any, options: Options) -> list[Sheet]:
         if name not in ALIASES:
             raise unknown("standard column of outcomes called", name, ALIASES)
     written = load(source, options)
-    if blurred := {header for sheet in written for header in _blurred(sheet, options)}:
-        if any(isinstance(part, str) and part == "-" for part in (source if isinstance(source, list) else [source])):
+    piped = any(isinstance(part, str) and part == "-" for part in (source if isinstance(source, list) else [source]))
+    if blurred := {header for sheet in written for header in _blurred(sheet, options, answers=not piped)}:
+        if piped:
             raise InputError(
-                f"{min(blurred)!r} has labels like 1.10, which standard input cannot tell from 1.1. Give a file."
+                f"{min(blurred)!r} has names like 1.10, which standard input cannot tell from 1.1. Give a file."
             )
         as_text = dict(zip(headers.LABELS, blurred, strict=False))
         written = load(source, options._replace(column=as_text))
     sheets = _named(written, options)
-    in_percent = {sheet.places for sheet in sheets if "accuracy" in sheet and cells.passes_one(sheet["accuracy"])}
+    in_percent = [sheet for sheet in sheets if _has_rates(sheet) and cells.passes_one(sheet["accuracy"])]
     for name, wanted in options.where:
         sheets = _selected(sheets, name, wanted)
-    return [_with_unit(sheet, in_percent, options) for sheet in sheets] if in_percent else sheets
+    return [_with_unit(sheet, in_percent, options) for sheet in sheets]
 
 
-def _blurred(sheet: Sheet, options: Options) -> Iterator[str]:
+def _blurred(sheet: Sheet, options: Options, *, answers: bool) -> Iterator[str]:
     """Labels to be read again as text: problems 1.1 and 1.10 are two, and so are long numbers that round alike."""
     mapped = {sheet.find(header): name for name, header in options.column.items()}
     for column in (column for column in sheet.table if column.dtype.is_float()):
         names = {mapped.get(column.name), *recognise([column.name])}
-        if ("problem" in names and (column % 1 > 0).any()) or (
-            names & {"problem", "answer"} and (column.abs() > 2**53).any()
-        ):
+        is_label = "problem" in names or (answers and "answer" in names)
+        if ("problem" in names and (column % 1 > 0).any()) or (is_label and (column.abs() > 2**53).any()):
             yield column.name
 
 
-def _with_unit(sheet: Sheet, in_percent: Set[Places], options: Options) -> Sheet:
+def _has_rates(sheet: Sheet) -> bool:
+    return "accuracy" in sheet.origins and "correct" not in sheet
+
+
+def _with_unit(sheet: Sheet, in_percent: Sequence[Sheet], options: Options) -> Sheet:
     """Rates that never pass 1 look like shares, so the rows that were left out and the other files have a say."""
-    if "accuracy" not in sheet.origins or "correct" in sheet or cells.passes_one(sheet["accuracy"]):
+    alike = [other.places for other in in_percent if ("samples" in other) == ("samples" in sheet)]
+    if not alike or not _has_rates(sheet) or cells.passes_one(sheet["accuracy"]):
         return sheet
     if _is_marked(sheet, "accuracy") or not numbers(sheet, "accuracy", decimal_mark(sheet, options)).any():
         return sheet
     header = sheet.header("accuracy")
-    if sheet.places not in in_percent:
+    if sheet.places not in alike:
         raise InputError(
-            f"{sheet.places}: {quoted(header)} never passes 1, but {min(in_percent)} gives it in percent. If these "
+            f"{sheet.places}: {quoted(header)} never passes 1, but {alike[0]} gives it in percent. If these "
             "are percent too, end the header with (%). If they are shares, give both files in one unit."
         )
     sheet = sheet.report("rate-unit", f"{quoted(header)} is read as percent, as it is in the rows that were left out.")

@@ -33,7 +33,9 @@ def _is_benchmark(table: pl.DataFrame, found: Mapping[str, str], rival: str | No
     if not rival or squash(task) != "task":
         return False
     settings = [header for header in table.columns if squash(header) in SETTINGS or header == found.get("model")]
-    return table[task].n_unique() == 1 or table[[*settings, rival]].is_duplicated().any()
+    tasks = table[task].n_unique()
+    numbers_problems = squash(rival) == "id" and table[rival].n_unique() > tasks
+    return tasks == 1 or (numbers_problems and table[[*settings, rival]].is_duplicated().any())
 
 
 def _is_flag(table: pl.DataFrame, found: Mapping[str, str], rival: str | None) -> bool:
@@ -43,7 +45,7 @@ def _is_flag(table: pl.DataFrame, found: Mapping[str, str], rival: str | None) -
     correct, samples = table[found["correct"]], table[found["samples"]].cast(pl.Float64, strict=False)
     rows_each = table.height / table[found["problem"]].n_unique() if "problem" in found else 1
     models = table[found["model"]].n_unique() if "model" in found else 1
-    if not (samples > rows_each / models).all():  # there is a row for each sample
+    if not (samples > 1.5 * rows_each / models).all():  # there is a row for most samples
         return False
     if rival and cells.passes_one(table[rival]) and not cells.passes_one(correct):
         return True
@@ -55,6 +57,6 @@ def _is_reference(table: pl.DataFrame, found: Mapping[str, str], _rival: str | N
     if not {"problem", "correct"} <= found.keys():
         return False
     problem = table[found["problem"]]
-    some = table.filter(problem.is_in(problem.head(_PROBLEMS_LOOKED_AT).implode()))
+    some = table.filter(problem.is_in(problem.unique(maintain_order=True).head(_PROBLEMS_LOOKED_AT).implode()))
     kinds = some.group_by(problem.name).agg(pl.col(found["answer"], found["correct"]).n_unique())
     return bool((kinds[found["answer"]] == 1).all() and (kinds[found["correct"]] > 1).any())

@@ -21,7 +21,6 @@ from scaleplan.runs.places import Places, listing, option, quoted
 from scaleplan.runs.sheet import Sheet
 
 MOST_MODELS = 200
-_FILE = "\0file"
 _SIZE_IN_NAME = re.compile(r"(?i)(?<![a-z\d.])\d+(?:\.\d+)?[mbt](?![a-z\d])")
 _UNCLEAR_SIZE = re.compile(r"(?i)\d[_,x]\d+[mbt]\b|\ba\d[\d.]*[mbt]\b|moe|\d+e\b")
 """A mixture of experts, or a decimal mark that is not a point."""
@@ -51,11 +50,22 @@ def joined(sheets: Sequence[Sheet], options: Options) -> Sheet:
     sheet = _stacked([tallied(each, options) for each in sheets])
     mixed = {sheet.require(name) for name in options.mix}
     for part in (name for name in sheet.table.columns if squash(name) in PARTS and name not in mixed):
-        if sheet.table[["problem", part]].drop_nulls().n_unique() > sheet["problem"].n_unique():
-            named = pl.concat_str(pl.lit(labels(sheet[part])), "problem", separator=" ", ignore_nulls=True)
+        if _numbers_afresh(sheet.table, part):
+            named = pl.concat_str(pl.lit(typed_labels(sheet[part])), "problem", separator=" ", ignore_nulls=True)
             message = f"Problems of one name are told apart by {quoted(part)}. If they are the same, add"
             sheet = sheet.with_columns(named.alias("problem")).report("parts", f"{message} {option('mix', part)}.")
     return sheet
+
+
+def _numbers_afresh(table: pl.DataFrame, part: str) -> bool:
+    """Whether one model has problems of one name in several parts."""
+    table = table.drop_nulls(part)
+    if table[["model", "problem", part]].n_unique() == table[["model", "problem"]].n_unique():
+        return False
+    if "sample" in table and not table[["model", "problem", "sample"]].is_duplicated().any():
+        return False
+    tells_outcome = squash(part) == "category" and table[[part, "correct"]].n_unique() == table[part].n_unique()
+    return not (tells_outcome and (table["samples"] == 1).all())
 
 
 def gather(sheet: Sheet, options: Options) -> list[Outcomes]:
@@ -75,7 +85,10 @@ def gather(sheet: Sheet, options: Options) -> list[Outcomes]:
     found = []
     for name, rows in zip(group_names(groups.select(keys), sheet), groups["\0"], strict=True):
         own = replace(sheet, table=sheet.table[rows], rows=sheet.rows[rows.to_numpy()])
-        _refuse_repeats(own, mixed)
+        # Files that are joined on purpose may hold further samples of the same problems.
+        files = own.places.source_of(own.rows) * ("model" in mixed)
+        for file in range(files.min(), files.max() + 1):
+            _refuse_repeats(own.take(files == file), mixed)
         found.append(_outcomes(name, own))
     return found
 
@@ -115,9 +128,7 @@ def _refuse_repeats(sheet: Sheet, mixed: set[str]) -> None:
     single = "samples" in sheet.derived and bool((sheet["samples"] == 1).all())
     if single and ("sample" not in sheet or sheet["sample"].has_nulls()):
         return
-    key = list(dict.fromkeys(["problem", *["sample"] * single, *mixed, _FILE]))
-    # Files that are joined on purpose may hold further samples of the same problems.
-    sheet = sheet.with_columns(pl.Series(_FILE, sheet.places.source_of(sheet.rows) * ("model" in mixed)))
+    key = list(dict.fromkeys(["problem", *["sample"] * single, *mixed]))
     if not (again := sheet.table[key].is_duplicated()).any():
         return
     first = sheet.table[key].slice(int(again.arg_max() or 0), 1)

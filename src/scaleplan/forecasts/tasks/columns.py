@@ -104,14 +104,9 @@ def _read(runs: Runs, column: str, others_in_percent: bool) -> tuple[Floats, lis
             raise runs.sheet.refuse(column, odd, "so the column seems to mix shares and percent", remedy)
         values = values / 100
         findings.append(Finding("accuracy-in-percent", "Accuracies above 1 show percent, and are read so.", (), "note"))
-    elif not stated and (values > 0).any() and (others_in_percent or _elsewhere_in_percent(runs, column)):
-        values = values / 100
-        others = "most accuracies of this table" if others_in_percent else "its rows that were left out"
-        message = (
-            f"{column} never passes 1, but {others} are in percent, so it is read as percent too. "
-            "If it holds shares, multiply it by 100."
-        )
-        findings.append(Finding("unit-in-doubt", message))
+    elif not stated and (values > 0).any() and (doubt := _unit_in_doubt(runs, column, values, others_in_percent)):
+        values = values / doubt[0]
+        findings.append(Finding("unit-in-doubt", f"{column} never passes 1, but {doubt[1]}"))
     if is_error_rate(column):
         values = 1 - values
         findings.append(Finding("error-rate", f"{column} is an error rate. Its accuracy is forecast.", (), "note"))
@@ -121,9 +116,19 @@ def _read(runs: Runs, column: str, others_in_percent: bool) -> tuple[Floats, lis
     return values, findings
 
 
-def _elsewhere_in_percent(runs: Runs, column: str) -> bool:
+def _unit_in_doubt(runs: Runs, column: str, values: Floats, others_in_percent: bool) -> tuple[int, str] | None:
+    """For a column that looks like shares: what to divide it by, and why."""
+    too = "are in percent, so it is read as percent too. If it holds shares, multiply it by 100."
+    if others_in_percent:
+        return 100, f"most accuracies of this table {too}"
     sheets = runs.provenance.sheets if runs.provenance else ()
-    return any(cells.passes_one(sheet[found]) for sheet in sheets if (found := sheet.find(column)))
+    written = (cells.bare_numbers(sheet[found]).to_numpy() for sheet in sheets if (found := sheet.find(column)))
+    every = np.concatenate([values, *written])
+    if not (large := every > 1).any():
+        return None
+    if usual_chance(column) or _in_another_unit(every, large).any():
+        return 1, "its rows that were left out do. It is read as shares. If it is percent, end its header with (%)."
+    return 100, f"its rows that were left out {too}"
 
 
 def _in_another_unit(values: Floats, large: Bools) -> Bools:

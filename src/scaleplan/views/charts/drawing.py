@@ -58,7 +58,8 @@ class Chart:
             from scaleplan.runs.sources import refuse_to_lose_runs
 
             numbers = self.csv()
-            refuse_to_lose_runs(path, own_headers=numbers.partition(b"\n")[0].decode().split(","))
+            own = numbers.partition(b"\n")[0].decode().split(",")
+            refuse_to_lose_runs(path, lambda old: old == own or (old[0] == "series" and ("row" in old or "low" in old)))
             write_atomically(path, numbers)
         else:
             write_atomically(path, self.svg().encode())

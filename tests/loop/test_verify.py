@@ -342,3 +342,11 @@ def test_a_saved_plan_knows_its_corpus(tmp_path):
     own = scaleplan.verify(saved, table)
     assert own.rows == (3,) and "another-kind" not in codes(own)
     assert "another-kind" in codes(scaleplan.verify(saved, table, where={"dataset": "code"}))
+
+
+def test_a_longer_run_with_unevaluated_steps_is_judged(plan):
+    run, step = planned_run(plan), np.arange(1, 41)
+    tokens = run["tokens"] * step / 20
+    loss = [None if at % 4 else hoffmann(run["params"], seen) for at, seen in zip(step, tokens, strict=True)]
+    log = {"run": "large", "params": run["params"], "step": step, "tokens": tokens, "val_loss": loss}
+    assert scaleplan.verify(plan, log).tokens.ratio == pytest.approx(2)

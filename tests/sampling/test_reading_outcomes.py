@@ -198,3 +198,15 @@ def test_any_model_may_bring_the_labels_of_difficulty():
     for tables in ([bare, labelled], [labelled, bare]):
         result = scaleplan.sampling([pl.DataFrame(each) for each in tables], train_tokens=0, requests=1e9, draws=100)
         assert {"light", "dire"} <= {contest.difficulty for contest in result.lifetime}
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("task,prompt,passed", lambda problem, right: f"{problem},Solve it.,{right}"),
+        ("problem,category,correct", lambda problem, right: f"{problem},{'ok' if right else 'timeout'},{right}"),
+        ("problem,n,pass_rate,correct", lambda problem, right: f"{problem},5,0.5,{right}"),
+    ],
+)
+def test_a_further_column_does_not_split_a_problem(run, header, row):
+    assert run(lines(header, row), "--k", "2")["pass_at_k"]["value"] == pytest.approx(PASS_AT_2)

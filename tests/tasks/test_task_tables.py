@@ -106,6 +106,9 @@ def test_bad_input_names_its_cause(table, options, message):
 
 
 def test_a_filter_does_not_turn_percent_into_shares():
-    weak, strong = (TABLE.with_columns(QUIZ * unit, dataset=pl.lit(name)) for unit, name in ((1, "a"), (100, "b")))
-    expected = forecast(TABLE.with_columns(QUIZ / 100))
-    assert forecast(pl.concat([weak, strong]), where={"dataset": "a"}) == pytest.approx(expected)
+    def beside(factor):
+        parts = [TABLE.with_columns(QUIZ * unit, dataset=pl.lit(name)) for unit, name in ((1, "a"), (factor, "b"))]
+        return forecast(pl.concat(parts), where={"dataset": "a"})
+
+    assert beside(6) == pytest.approx(forecast(TABLE.with_columns(QUIZ / 100)))
+    assert beside(100) == pytest.approx(forecast(TABLE))  # so wide a gap is a change of unit

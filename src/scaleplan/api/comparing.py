@@ -16,6 +16,7 @@ from scaleplan.costs.options import Option, amount, names, parse_options, text
 from scaleplan.errors import InputError, MixedRunsError, unknown
 from scaleplan.finding import Finding
 from scaleplan.fitting.fit import Fit
+from scaleplan.fitting.further import carried_to, further_law, is_sparse, overlooked
 from scaleplan.fitting.groups import fit_groups
 from scaleplan.fitting.methods import Recipe, fit_runs, flops_rule_of, require_enough, sample_of
 from scaleplan.forecasts.tasks.columns import accuracy_columns, chosen_columns
@@ -96,6 +97,12 @@ def compare(
         if doubt.severity == "warning" or doubt.code in ("prior-set-aside", "size-off-trend")
     ]
     findings = (*table.findings, *doubts, *of_tasks, *too_far(target / largest), *changing_winner(outcomes))
+    if "unique_tokens" in fits[baseline].law.inputs:
+        message = (
+            "Some runs repeat their data, but the groups are compared as if each had fresh data at the target. "
+            "If one runs out, set its `plan --unique-tokens` beside the others'."
+        )
+        findings = (*findings, Finding("compared-on-fresh-data", message))
     ranked = tuple(contenders(fits, baseline, target))
     return Comparison(
         by, target, baseline, outcomes[0].winner, ranked, tuple(outcomes), shared, recipe.level, findings, fits
@@ -147,10 +154,14 @@ def _other_losses(table: Runs) -> list[str]:
 
 def _fit_each(listed: Mapping[str, Runs], recipe: Recipe, shared: Sequence[str]) -> dict[str, Fit]:
     groups = dict(sorted(listed.items()))  # so that the order of the rows changes nothing
-    base = fit_runs(
-        replace(max(groups.values(), key=len), findings=()),
-        replace(recipe, draws=recipe.draws * (recipe.method == "bayes")),
-    )
+    # A law of experts or of repeats also serves plain runs, but not the other way round.
+    lead = max(groups.values(), key=lambda group: (is_sparse(group), further_law(group) is not None, len(group)))
+    base = fit_runs(replace(lead, findings=()), replace(recipe, draws=recipe.draws * (recipe.method == "bayes")))
+    if "experts" in base.law.inputs:
+        raise InputError(
+            f"{lead.source} has several counts of experts, and a group is compared at one. Choose with --where, "
+            "compare them with --by experts, or let `plan --experts` choose."
+        )
     if not base.law.splits_budget and len(base.law.inputs) > 1:
         raise InputError(
             f"A comparison needs a law of params and tokens, or of one variable; {base.law.name} is neither."
@@ -161,12 +172,11 @@ def _fit_each(listed: Mapping[str, Runs], recipe: Recipe, shared: Sequence[str])
     each = Recipe(prior=base) if shared or recipe.method == "bayes" else recipe
     for group, sample in zip(groups.values(), samples, strict=True):
         require_enough(sample, base.law, each, group.source)
-    fits = {
-        name: base.refitted(posterior, sample, source=groups[name].source, flops_rule=rule)
-        for name, sample, rule, posterior in zip(
-            groups, samples, rules, fit_groups(base, samples, recipe, shared), strict=True
-        )
-    }
+    laws, fits = [carried_to(group, base.law) for group in groups.values()], {}
+    posteriors = fit_groups(base, laws, samples, recipe, shared)
+    for (name, group), sample, rule, posterior in zip(groups.items(), samples, rules, posteriors, strict=True):
+        fit = base.refitted(posterior, sample, source=group.source, flops_rule=rule, kinds=group.kinds)
+        fits[name] = replace(fit, findings=(*overlooked(group, fit.law), *fit.findings))
     return {name: fits[name] for name in listed}
 
 

@@ -157,6 +157,15 @@ class Fit(Result):
             found["findings"] = (*posterior.findings, Finding("not-converged", message))
         return replace(self, sample=sample, **found, **changes)
 
+    def under(self, law: Law) -> "Fit":
+        """The same surfaces, of `law`: this fit's own, but over other columns or with other settings."""
+        sample = self.sample and replace(
+            self.sample,
+            points={new: self.sample.points[old] for old, new in zip(self.law.inputs, law.inputs, strict=True)},
+        )
+        draws = self.draws and replace(self.draws, law=law)
+        return replace(self, centre=replace(self.centre, law=law), draws=draws, sample=sample)
+
     def save(self, path: PathLike) -> None:
         """Write plain JSON that `scaleplan.load` turns back into the same fit."""
         from scaleplan.fitting.storage import save

@@ -33,7 +33,7 @@ def further_law(runs: "Runs") -> Law | None:
 
 def suited_to(runs: "Runs", law: Law) -> Law:
     """`law` on the size that does the work in these runs, and knowing what they all had in common."""
-    sparse = bool((_expansion(runs) > _SPARSE).any())
+    sparse = is_sparse(runs)
     if "active_params" in law.inputs and "active_params" not in runs:
         law = law.over(*("params" if name == "active_params" else name for name in law.inputs))
     elif sparse and "active_params" not in law.inputs:
@@ -49,6 +49,19 @@ def suited_to(runs: "Runs", law: Law) -> Law:
         if sparse:
             settings["expert_share"] = float(np.median((_expansion(runs) - 1)[routed] / (experts[routed] - 1)))
     return replace(law, settings=settings)
+
+
+def carried_to(runs: "Runs", law: Law) -> Law:
+    """The law of an earlier fit, with the experts of these runs if they state any."""
+    if "experts" in law.inputs or not ("active_params" in runs or "experts" in runs):
+        return law
+    suited = suited_to(runs, law)
+    others = {name: value for name, value in law.settings.items() if name not in ("experts", "expert_share")}
+    return replace(suited, settings={**others, **suited.settings})
+
+
+def is_sparse(runs: "Runs") -> bool:
+    return bool((_expansion(runs) > _SPARSE).any())
 
 
 def overlooked(runs: "Runs", law: Law) -> list[Finding]:
@@ -68,9 +81,10 @@ def overlooked(runs: "Runs", law: Law) -> list[Finding]:
             "or fit the experts law, with a column that counts them."
         )
         findings.append(Finding("experts-overlooked", message))
-    if "experts" in law.inputs and "params" in law.inputs and "active" not in runs.origins.get("params", "").lower():
+    routed, header = "experts" in (*law.inputs, *law.settings), runs.origins.get("params", "").lower()
+    if routed and "params" in law.inputs and "active_params" not in runs and "active" not in header:
         message = "The table has one parameter count, which is taken as the active one. If not, add active_params."
-        findings.append(Finding("size-taken-as-active", message, severity="note"))
+        findings.append(Finding("size-taken-as-active", message, severity="warning" if "total" in header else "note"))
     return findings
 
 

@@ -17,22 +17,25 @@ from scaleplan.fitting.surfaces import Posterior, Surfaces
 from scaleplan.laws.law import Law
 
 
-def fit_groups(base: Fit, samples: Sequence[Sample], recipe: Recipe, share: Sequence[str]) -> list[Posterior]:
-    """`base` is a fit of one of the groups.
+def fit_groups(
+    base: Fit, laws: Sequence[Law], samples: Sequence[Sample], recipe: Recipe, share: Sequence[str]
+) -> list[Posterior]:
+    """`base` is a fit of one of the groups, and `laws` are its law with each group's settings.
 
     By default each group is a recalibration of it: the groups have a similar shape unless their runs say otherwise.
     The classical methods fit the groups apart, but for the coefficients in `share`.
     """
     if share:
-        return _jointly(base.law, samples, recipe, share)
+        return _jointly(laws, samples, recipe, share)
     each = Recipe(prior=base, draws=recipe.draws) if recipe.method == "bayes" else recipe
     return [
-        fit_sample(sample, base.law, replace(each, seed=recipe.seed + 1 + index))
-        for index, sample in enumerate(samples)
+        fit_sample(sample, law, replace(each, seed=recipe.seed + 1 + index))
+        for index, (law, sample) in enumerate(zip(laws, samples, strict=True))
     ]
 
 
-def _jointly(law: Law, samples: Sequence[Sample], recipe: Recipe, share: Sequence[str]) -> list[Posterior]:
+def _jointly(laws: Sequence[Law], samples: Sequence[Sample], recipe: Recipe, share: Sequence[str]) -> list[Posterior]:
+    law = laws[0]
     for name in share:
         if name not in law.names:
             raise unknown(f"coefficient of the {law.name} law named", name, law.names)
@@ -54,10 +57,10 @@ def _jointly(law: Law, samples: Sequence[Sample], recipe: Recipe, share: Sequenc
     found = fit_and_refit(joint, sample, misfit, draws=recipe.draws, seed=recipe.seed, starts=starts)
     return [
         found._replace(
-            centre=Surfaces(law, found.centre.coefficients[:, own]),
-            draws=found.draws and Surfaces(law, found.draws.coefficients[:, own]),
+            centre=Surfaces(each, found.centre.coefficients[:, own]),
+            draws=found.draws and Surfaces(each, found.draws.coefficients[:, own]),
         )
-        for own in columns
+        for each, own in zip(laws, columns, strict=True)
     ]
 
 

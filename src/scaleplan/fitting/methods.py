@@ -12,7 +12,7 @@ from scaleplan.costs.flops import FlopsRule, learn_flops_rule
 from scaleplan.errors import InputError, unknown
 from scaleplan.estimate import DEFAULT_LEVEL, check_draws, check_level, check_seed
 from scaleplan.fitting.fit import Fit
-from scaleplan.fitting.further import further_law, overlooked, suited_to, working_size
+from scaleplan.fitting.further import carried_to, further_law, overlooked, suited_to, working_size
 from scaleplan.fitting.points import SCALE_INPUTS
 from scaleplan.fitting.regression import HUBER, SQUARES
 from scaleplan.fitting.sample import Sample
@@ -95,7 +95,7 @@ def fit_sample(sample: Sample, law: Law, recipe: Recipe) -> Posterior:
         from scaleplan.fitting.bayes.recalibration import recalibrate
 
         enough = is_enough(sample, law, Recipe())
-        return recalibrate(recipe.prior, sample, can_stand_alone=enough, draws=draws, seed=seed)
+        return recalibrate(recipe.prior.under(law), sample, can_stand_alone=enough, draws=draws, seed=seed)
     if recipe.method == "bayes":
         from scaleplan.fitting.bayes.method import infer
 
@@ -143,7 +143,7 @@ def _input(runs: "Runs", name: str, law: Law, rule: FlopsRule) -> Floats:
 
 def _law_for(runs: "Runs", recipe: Recipe) -> Law:
     if recipe.prior:
-        return recipe.prior.law
+        return carried_to(runs, recipe.prior.law)
     varied = [name for name in SCALE_INPUTS if name in runs and np.ptp(runs.numbers(name)) != 0]
     both = {"params", "tokens"} <= set(varied)
     law = find_law(recipe.law) if recipe.law else further_law(runs) or LAWS["coupled" if both else "power-floor"]

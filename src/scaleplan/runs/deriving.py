@@ -12,13 +12,14 @@ from scaleplan.runs.sheet import Sheet
 
 # Nobody puts this many sequences in a batch, and few put fewer tokens.
 SMALLEST_TOKEN_BATCH = 16_384
+_OF_ONE_RUN = ("run", "run_id", "params", "seed", "planned_steps")
 
 
 def derive_columns(sheet: Sheet, options: Options) -> Sheet:
     sheet = _loss(sheet)
     sheet = _spread_over_logs(sheet)
     sheet = _batch_size(sheet, options)
-    sheet = _counted_along_logs(sheet)
+    sheet = sheet if options.all_rows else _counted_along_logs(sheet)
     sheet = _tokens_from_steps(sheet)
     sheet = _params(sheet)
     return _third_of_three(sheet, options)
@@ -56,14 +57,14 @@ def _spread_over_logs(sheet: Sheet) -> Sheet:
 
 def _counted_along_logs(sheet: Sheet) -> Sheet:
     """A log may repeat a run's total tokens on every row. Each step has seen only its share of them."""
-    if "run" not in sheet or "step" not in sheet:
+    if not _may_hold_logs(sheet):
         return sheet
     for name in ("tokens", "flops"):
         if name not in sheet or (sample := sheet.table.head(10_000)).n_unique(["run", name]) == sample.n_unique(
             ["run", name, "step"]
         ):
             continue
-        settings = ("run", "run_id", "params", "seed", "batch_size", "batch_sequences", "planned_steps", name)
+        settings = (*_OF_ONE_RUN, "batch_size", "batch_sequences", "micro_batch", "accumulation", "devices", name)
         run, step = [column for column in settings if column in sheet], pl.col("step")
         is_total = pl.col("run").is_not_null() & (step.n_unique().over(run) > 2)
         last = pl.max_horizontal(step.max().over(run), *(["planned_steps"] if "planned_steps" in sheet else []))
@@ -71,7 +72,16 @@ def _counted_along_logs(sheet: Sheet) -> Sheet:
             counted = sheet.with_columns(pl.when(is_total).then(pl.col(name) * step / last).otherwise(name).alias(name))
             formula = f"{sheet.origins[name]} x the share of steps done"
             sheet = replace(counted, origins={**sheet.origins, name: formula}, derived=sheet.derived | {name})
+            message = f"{name} is the same at several steps of a run, so each step is given its share of that total."
+            sheet = sheet.report("derived", f"{message} If each row is a finished run, add --all-rows.")
     return sheet
+
+
+def _may_hold_logs(sheet: Sheet) -> bool:
+    """`model` and `steps` are the headers of a table of finished runs."""
+    if "run" not in sheet or "step" not in sheet:
+        return False
+    return not (sheet.names_models and sheet.header("step").lower().endswith("s"))
 
 
 def _batch_size(sheet: Sheet, options: Options) -> Sheet:
@@ -124,12 +134,35 @@ def _counts_tokens(sheet: Sheet, column: str) -> bool:
 
 def _tokens_from_steps(sheet: Sheet) -> Sheet:
     sheet = _product(sheet, "tokens", "step" if "step" in sheet else "planned_steps", "batch_size")
+    if "tokens" in sheet.derived and sheet.origins["tokens"].startswith(f"{sheet.header('step')} x"):
+        sheet = _along_ramps(sheet)
     # A table of finished runs may give only their budgets.
     return (
         sheet
         if any(name in sheet for name in ("tokens", "flops", "step"))
         else _product(sheet, "tokens", "planned_tokens")
     )
+
+
+def _along_ramps(sheet: Sheet) -> Sheet:
+    """Where the batch grows as a run trains, its tokens are the sum over the stretches between its rows."""
+    if "batch_size" not in sheet or sheet["batch_size"].min() == sheet["batch_size"].max():
+        return sheet
+    if not _may_hold_logs(sheet):
+        return sheet
+    run, step, batch = [name for name in _OF_ONE_RUN if name in sheet], pl.col("step"), pl.col("batch_size")
+    growth = batch.sort_by("step").diff()
+    is_ramp = (growth >= 0).all() & (growth > 0).any() & (growth == 0).any() & step.is_unique().all()
+    ramped = sheet.table.select(is_ramp.over(run)).to_series()
+    if not ramped.any():
+        return sheet
+    summed = ((step - step.shift(fill_value=0)) * batch).cum_sum().over(run, order_by="step")
+    message = (
+        "The batch grows in {rows}, so tokens are summed with each row's batch for the steps since the last row. "
+        "That is too many where it grew in between: a column of tokens would be exact."
+    )
+    counted = sheet.with_columns(pl.when(ramped).then(summed).otherwise("tokens").alias("tokens"))
+    return counted.report("batch-ramp", message, ramped.to_numpy(), "warning")
 
 
 def _product(sheet: Sheet, name: str, *factors: str) -> Sheet:

@@ -28,14 +28,14 @@ NUMBERS = {
     "flops": "flops flop totalflops trainingflops trainflops totaltrainingflops totaltrainflops compute "
     "trainingcompute traincompute totalcompute computeflops computebudget flopbudget flopsbudget c",
     "unique_tokens": "uniquetokens tokensunique uniquedata",
-    "active_params": "activeparams paramsactive paramsactiveprecise activatedparams effectiveparams",
+    "active_params": "activeparams paramsactive paramsactiveprecise activatedparams actparams effectiveparams",
     "experts": "experts localexperts routedexperts expertcount moeexperts moenumexperts",
     "context": "context contextlength contextlen contextsize ctx ctxlen seqlen seqlength sequencelength maxseqlen "
     "maxseqlength maxsequencelength blocksize",
     "lr": "lr peaklr lrpeak maxlr lrmax peaklearningrate learningratepeak maxlearningrate learningrate baselr",
     "batch_size": "batchsizetokens batchsizeintokens batchtokens tokensperbatch tokensperstep tokensperiter "
     "globalbatchtokens globalbatchsizetokens",
-    "batch_sequences": "batchsequences batchsizesequences globalbatchsize globaltrainbatchsize globalbatch "
+    "batch_sequences": "batchsequences batchsizesequences globalbatchsize globaltrainbatchsize globalbatch gbs "
     "totalbatchsize totaltrainbatchsize effectivebatchsize batchsize trainbatchsize batch bs bsz",
     "micro_batch": "microbatch microbatchsize perdevicetrainbatchsize perdevicebatchsize devicebatchsize",
     "accumulation": "accumulation gradientaccumulationsteps gradaccumsteps gradaccum accumulategradbatches",
@@ -70,6 +70,7 @@ _PERPLEXITY = {"ppl", "perplexity"}
 _LOSS = {"loss", "losses", "ce", "xent", "nll", "entropy", "crossentropy", "bpb", "bpc"} | _PERPLEXITY
 _BESIDE_LOSS = {"std", "se", "sem", "stderr", "err", "lower", "upper", "ci", "max", "min", "kind", "type", "fn", "name"}
 _BESIDE_LOSS |= {"aux", "z", "scale", "weight", "coef", "coeff", "balance", "balancing", "function", "predicted"}
+_BESIDE_LOSS |= {"auxiliary", "router", "routing", "gate", "lb", "mtp", "attn", "attention", "kl", "reg", "zloss"}
 _PLAIN = _LOSS | {"final", "last", "cross", "metrics", "summary", "lm", "nats", "per", "token", "mean", "avg", "epoch"}
 
 

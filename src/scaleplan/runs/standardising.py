@@ -1,5 +1,6 @@
 """From a source's own columns to the standard ones, as numbers."""
 
+import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -32,8 +33,16 @@ def standardise(sheet: Sheet, options: Options) -> Sheet:
             sheet = select(sheet, name, wanted)
     sheet = derive_columns(_assumed(_typed(sheet, options), options), options)
     for name, wanted in late:
-        sheet = select(sheet, name, wanted)
+        sheet = select(sheet, name, [_in_headers_unit(sheet, name, value) for value in wanted])
     return _with_inputs(sheet, options)
+
+
+def _in_headers_unit(sheet: Sheet, name: str, wanted: object) -> object:
+    """`Params (M)>=100` speaks of millions, and the column has since been multiplied out."""
+    bare = re.fullmatch(r"([<>]=?|!=|)\s*(\d+\.?\d*|\.\d+)", str(wanted).strip())
+    if not bare or name in STANDARD or sheet.find(name) not in NUMERIC:
+        return wanted
+    return f"{bare[1]}{float(bare[2]) * headers.scale(name, mapped=True):.15g}"
 
 
 def _typed(sheet: Sheet, options: Options) -> Sheet:

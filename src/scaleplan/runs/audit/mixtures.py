@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from scaleplan.errors import MixedRunsError
+from scaleplan.errors import InputError, MixedRunsError
 from scaleplan.runs import cells, grouping, headers
 from scaleplan.runs.audit.review import SWEPT, Review
 from scaleplan.runs.places import listing, option, quoted
@@ -21,6 +21,8 @@ KINDS = {
 }
 _KIND_OF = {name: kind for kind, names in KINDS.items() for name in names.split()}
 _ROLES = {"fit", "holdout", "held-out", "heldout", "target", "extra", "rerun", "pilot", "ladder", "extrapolation"}
+
+_LABELS = (pl.String, pl.Boolean)
 
 FEWEST_PAIRS = 4
 CLEAR_DIFFERENCE = 0.01
@@ -50,10 +52,12 @@ def refuse_named(review: Review) -> None:
 
 
 def refuse_unnamed(review: Review) -> None:
-    """Any other text column whose values give consistently different losses at the same size and tokens."""
-    names = [name for name in _undeclared(review) if review.sheet[name].dtype == pl.String and not _kind(name)]
+    """Any other label or switch, or the file, that goes with consistently different losses at one size and length."""
+    names = [name for name in _undeclared(review) if review.sheet[name].dtype in _LABELS and not _kind(name)]
     names = [name for name in names if name not in ("run", "run_id", "status", "finished", "diverged", "seed")]
-    if not names or len(paired := np.flatnonzero(review.finals & review.crowded)) < 2 * FEWEST_PAIRS:
+    files = review.sheet.places
+    by_file = len(files.sources) > 1 and not _declared(review)
+    if not (names or by_file) or len(paired := np.flatnonzero(review.finals & review.crowded)) < 2 * FEWEST_PAIRS:
         return
     key = review.keys(review.cells, *SWEPT, *_declared(review), at=paired)
     table = pl.DataFrame({"cell": key, "loss": np.log(review.loss[paired])})
@@ -62,6 +66,11 @@ def refuse_unnamed(review: Review) -> None:
         if values.n_unique() > 1 and _differs(table.with_columns(value=values).drop_nulls()):
             evidence = " At equal sizes and tokens their losses differ consistently."
             raise _refusal(review, name, "kinds of run", values.unique(maintain_order=True).drop_nulls(), evidence)
+    if by_file and _differs(table.with_columns(value=files.source_of(review.sheet.rows[paired]))):
+        raise InputError(
+            f"At equal sizes and tokens, the losses of {files} differ consistently, which one law does not describe. "
+            "Read one file, or name each one's corpus or recipe in a column and use `scaleplan compare` or --mix."
+        )
 
 
 def sole_kinds(table: pl.DataFrame) -> dict[str, str]:

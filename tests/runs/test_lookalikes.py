@@ -58,3 +58,10 @@ def test_leaving_a_run_out_of_profiles_keeps_the_other_curves():
     curves = curves.with_columns(loss=hoffmann(pl.col("params"), pl.col("tokens")))
     envelope = scaleplan.isoflop(curves, leave_out=[20], draws=0).envelope
     assert envelope.exponent.value == pytest.approx(0.28 / 0.62, abs=0.06)
+
+
+def test_epochs_give_the_unique_tokens_unless_every_run_states_the_same():
+    table = {"params": 1e8, "tokens": [5e8, 1e9, 4e9], "epochs": [0.5, 1, 4], "loss": [3.4, 3.2, 3.0]}
+    assert read_runs(table)["unique_tokens"].tolist() == [5e8, 1e9, 1e9]
+    assert "unique_tokens" not in read_runs(table, column={"unique_tokens": ""})
+    assert "unique_tokens" not in read_runs(table | {"epochs": 3})

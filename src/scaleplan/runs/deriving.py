@@ -12,6 +12,7 @@ from scaleplan.runs.sheet import Sheet
 
 # Nobody puts this many sequences in a batch, and few put fewer tokens.
 SMALLEST_TOKEN_BATCH = 16_384
+_EPOCHS = ("epochs", "numepochs", "nepochs")
 _OF_ONE_RUN = ("run", "run_id", "params", "seed", "planned_steps")
 
 
@@ -22,7 +23,7 @@ def derive_columns(sheet: Sheet, options: Options) -> Sheet:
     sheet = sheet if options.all_rows else _counted_along_logs(sheet)
     sheet = _tokens_from_steps(sheet)
     sheet = _params(sheet)
-    return _third_of_three(sheet, options)
+    return _unique_from_epochs(_third_of_three(sheet, options), options)
 
 
 def _loss(sheet: Sheet) -> Sheet:
@@ -199,3 +200,18 @@ def _third_of_three(sheet: Sheet, options: Options) -> Sheet:
         # Rounded, so that the points of one model keep one size.
         return sheet.derive("params", (flops / (rate * tokens)).round_sig_figs(10), f"flops / ({rate:g} x tokens)")
     return sheet
+
+
+def _unique_from_epochs(sheet: Sheet, options: Options) -> Sheet:
+    """Only for finished runs that differ in their epochs: a trainer's configuration states some even if unused."""
+    header = next((name for name in sheet.table.columns if headers.squash(name) in _EPOCHS), None)
+    if not header or "tokens" not in sheet or "unique_tokens" in (*sheet.origins, *options.column):
+        return sheet
+    epochs, is_log = sheet[header], "run" in sheet and not sheet.names_models and sheet["run"].is_duplicated().any()
+    if is_log or "data" in sheet.origins["tokens"].lower() or not epochs.dtype.is_numeric():
+        return sheet
+    if epochs.drop_nulls().n_unique() < 2 or not (epochs > 1).any():
+        return sheet
+    unique = pl.col("tokens") / pl.col(header).fill_nan(1).fill_null(1).clip(lower_bound=1)
+    message = f"Unique tokens are taken as tokens over {quoted(header)}. To ignore it, add --column unique_tokens="
+    return sheet.derive("unique_tokens", unique, f"tokens / {header}").report("derived", message)

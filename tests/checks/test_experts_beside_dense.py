@@ -27,6 +27,12 @@ def test_the_order_of_the_groups_names_does_not_pick_the_law(name):
     assert [scaleplan.plan(fit, compute=1e22).experts for fit in found.fits.values()] == [1, 8]
 
 
+def test_a_small_pilot_of_experts_leans_on_the_dense_law():
+    table = pl.concat([DENSE.with_columns(arch=pl.lit("dense")), SPARSE[2::8].with_columns(arch=pl.lit("moe"))])
+    found = scaleplan.compare(table, by="arch", compute=1e22, draws=300)
+    assert found.fits["moe"].law.inputs == ("active_params", "tokens") and holds(found.groups[1].multiplier, 2)
+
+
 def test_a_group_with_several_counts_of_experts_is_refused():
     both = pl.concat([DENSE, SPARSE])
     with pytest.raises(scaleplan.InputError, match="several counts of experts"):

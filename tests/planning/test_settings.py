@@ -51,3 +51,5 @@ def test_leaving_out_a_winner_is_as_deleting_it():
     deleted = pl.read_csv(EXAMPLES / "sweep.csv").filter(pl.int_range(pl.len()) != winner - 2)
     left, expected = scaleplan.read_runs("example:sweep", leave_out=[winner]), scaleplan.read_runs(deleted)
     assert left["loss"].tolist() == expected["loss"].tolist()
+    thrice = scaleplan.read_runs(pl.concat([pl.read_csv(EXAMPLES / "sweep.csv")] * 3), leave_out=[winner - 1])
+    assert thrice["loss"].tolist() == expected["loss"].tolist()

@@ -32,15 +32,25 @@ def test_a_bare_bound_takes_its_headers_unit(wanted, kept):
 
 
 def test_a_growing_batch_is_summed():
-    log = {"run": "a", "params": 1e8, "step": [100, 200, 300, 400], "batch_tokens": [1e5, 1e5, 4e5, 4e5]}
-    runs = read_runs(log | {"val_loss": [4, 3.6, 3.3, 3.2]}, checkpoints="keep")
-    assert runs["tokens"].tolist() == [1e7, 2e7, 6e7, 1e8] and "batch-ramp" in codes(runs)
+    log = {"params": 1e8, "step": 100 * np.arange(1, 7), "batch_tokens": np.repeat([1e5, 4e5], 3)}
+    log["val_loss"] = np.linspace(4, 3, 6)
+    runs = read_runs(log | {"run": "a"}, checkpoints="keep")
+    assert runs["tokens"].tolist() == [1e7, 2e7, 3e7, 7e7, 11e7, 15e7] and "batch-ramp" in codes(runs)
+    for finished in (read_runs(log | {"run": "a"}, all_rows=True), read_runs(log | {"model": "a"})):
+        assert finished["tokens"].max() == 600 * 4e5
+
+
+def test_evenly_spaced_steps_under_one_total_are_a_log():
+    log = {"model": "a", "params": 1e8, "steps": [100, 200, 300, 400], "total_tokens": 4e8, "loss": [4, 3.6, 3.3, 3.2]}
+    assert read_runs(log, checkpoints="keep")["tokens"].tolist() == [1e8, 2e8, 3e8, 4e8]
 
 
 def test_files_of_two_corpora_are_not_pooled_but_two_seeds_are():
     with pytest.raises(scaleplan.InputError, match="table 1 and table 2 differ consistently"):
         read_runs([RUNS, RUNS.with_columns(pl.col("loss") * 0.9)])
     assert len(read_runs([RUNS, pl.DataFrame(grid(seed=1))])) == 2 * len(RUNS)
+    unlucky = RUNS.with_columns(pl.col("loss") * 1.012, seed=1)
+    assert len(read_runs([RUNS.with_columns(seed=0), unlucky])) == 2 * len(RUNS)
 
 
 def test_a_switch_that_moves_the_loss_is_a_mixture():
@@ -65,3 +75,4 @@ def test_epochs_give_the_unique_tokens_unless_every_run_states_the_same():
     assert read_runs(table)["unique_tokens"].tolist() == [5e8, 1e9, 1e9]
     assert "unique_tokens" not in read_runs(table, column={"unique_tokens": ""})
     assert "unique_tokens" not in read_runs(table | {"epochs": 3})
+    assert "unique_tokens" not in read_runs(table | {"max_steps": [500, 1000, 4000]})

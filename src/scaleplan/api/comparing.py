@@ -154,9 +154,11 @@ def _other_losses(table: Runs) -> list[str]:
 
 def _fit_each(listed: Mapping[str, Runs], recipe: Recipe, shared: Sequence[str]) -> dict[str, Fit]:
     groups = dict(sorted(listed.items()))  # so that the order of the rows changes nothing
-    # A law of experts or of repeats also serves plain runs, but not the other way round.
-    lead = max(groups.values(), key=lambda group: (is_sparse(group), further_law(group) is not None, len(group)))
+    # A law of repeats also serves plain runs, but not the other way round.
+    lead = max(groups.values(), key=lambda group: (further_law(group) is not None, len(group)))
     base = fit_runs(replace(lead, findings=()), replace(recipe, draws=recipe.draws * (recipe.method == "bayes")))
+    if sparse := next(filter(is_sparse, groups.values()), None):
+        base = base.under(carried_to(sparse, base.law))
     if "experts" in base.law.inputs:
         raise InputError(
             f"{lead.source} has several counts of experts, and a group is compared at one. Choose with --where, "

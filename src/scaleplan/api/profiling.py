@@ -31,7 +31,7 @@ def isoflop(runs: Any, *, compute: Quantity | None = None, **fitting: Any) -> Is
     With `compute`, each approach also gives its best size there. Other keywords are those of `fit`.
     """
     target = None if compute is None else amount(compute, "compute")
-    left_out = fitting.pop("leave_out", None) or ()
+    left_out = () if (rows := fitting.pop("leave_out", None)) is None else rows
     whole, recipe = runs_and_recipe(runs, fitting)
     table = read_runs(whole, leave_out=left_out)
     if "params" not in table or "tokens" not in table:

@@ -34,10 +34,10 @@ def read_runs(source: Any, *, leave_out: Sequence[int] = (), **reading: Any) -> 
     if not len(leave_out):
         return runs
     rows = tuple(sorted(set(leave_out)))
-    # In a sweep, the next best setting takes a winner's place. An earlier checkpoint or a copy must not.
+    # In a sweep, the next best setting takes a winner's place. The end of a curve has no such successor.
     codes = {finding.code for finding in runs.findings}
     whole = runs.provenance and not runs.provenance.narrowed
-    swept = whole and "untuned" in codes and not codes & {"checkpoints", "checkpoints-kept", "duplicate"}
+    swept = whole and "untuned" in codes and not codes & {"checkpoints", "checkpoints-kept"}
     beaten = [row for finding in runs.findings if swept and finding.code == "untuned" for row in finding.rows]
     if absent := sorted(set(rows) - {*runs.rows.tolist(), *beaten}):
         raise InputError(f"{runs.source} has no usable run in {cite_rows(absent)}, so there is none to leave out.")

@@ -12,6 +12,7 @@ from scaleplan.runs.sheet import Sheet
 
 # Nobody puts this many sequences in a batch, and few put fewer tokens.
 SMALLEST_TOKEN_BATCH = 16_384
+_FEWEST_RAMPED = 6  # fewer rows under one name may be finished runs
 _EPOCHS = ("epochs", "numepochs", "nepochs")
 _OF_ONE_RUN = ("run", "run_id", "params", "seed", "planned_steps")
 
@@ -21,7 +22,7 @@ def derive_columns(sheet: Sheet, options: Options) -> Sheet:
     sheet = _spread_over_logs(sheet)
     sheet = _batch_size(sheet, options)
     sheet = sheet if options.all_rows else _counted_along_logs(sheet)
-    sheet = _tokens_from_steps(sheet)
+    sheet = _tokens_from_steps(sheet, options)
     sheet = _params(sheet)
     return _unique_from_epochs(_third_of_three(sheet, options), options)
 
@@ -58,7 +59,7 @@ def _spread_over_logs(sheet: Sheet) -> Sheet:
 
 def _counted_along_logs(sheet: Sheet) -> Sheet:
     """A log may repeat a run's total tokens on every row. Each step has seen only its share of them."""
-    if not _may_hold_logs(sheet):
+    if "run" not in sheet or "step" not in sheet:
         return sheet
     for name in ("tokens", "flops"):
         if name not in sheet or (sample := sheet.table.head(10_000)).n_unique(["run", name]) == sample.n_unique(
@@ -68,6 +69,10 @@ def _counted_along_logs(sheet: Sheet) -> Sheet:
         settings = (*_OF_ONE_RUN, "batch_size", "batch_sequences", "micro_batch", "accumulation", "devices", name)
         run, step = [column for column in settings if column in sheet], pl.col("step")
         is_total = pl.col("run").is_not_null() & (step.n_unique().over(run) > 2)
+        if sheet.names_models and sheet.header("step").lower().endswith("s"):
+            # A table of finished runs has these headers too. A log's steps are evenly spaced, and a sweep's are not.
+            gaps = step.unique().sort().diff()
+            is_total &= (gaps.max() < 1.2 * gaps.median()).over(run)
         last = pl.max_horizontal(step.max().over(run), *(["planned_steps"] if "planned_steps" in sheet else []))
         if sheet.table.select(is_total.any()).item():
             counted = sheet.with_columns(pl.when(is_total).then(pl.col(name) * step / last).otherwise(name).alias(name))
@@ -76,13 +81,6 @@ def _counted_along_logs(sheet: Sheet) -> Sheet:
             message = f"{name} is the same at several steps of a run, so each step is given its share of that total."
             sheet = sheet.report("derived", f"{message} If each row is a finished run, add --all-rows.")
     return sheet
-
-
-def _may_hold_logs(sheet: Sheet) -> bool:
-    """`model` and `steps` are the headers of a table of finished runs."""
-    if "run" not in sheet or "step" not in sheet:
-        return False
-    return not (sheet.names_models and sheet.header("step").lower().endswith("s"))
 
 
 def _batch_size(sheet: Sheet, options: Options) -> Sheet:
@@ -133,9 +131,10 @@ def _counts_tokens(sheet: Sheet, column: str) -> bool:
     return bool((batch >= SMALLEST_TOKEN_BATCH).all())
 
 
-def _tokens_from_steps(sheet: Sheet) -> Sheet:
+def _tokens_from_steps(sheet: Sheet, options: Options) -> Sheet:
     sheet = _product(sheet, "tokens", "step" if "step" in sheet else "planned_steps", "batch_size")
-    if "tokens" in sheet.derived and sheet.origins["tokens"].startswith(f"{sheet.header('step')} x"):
+    from_steps = "tokens" in sheet.derived and sheet.origins["tokens"].startswith(f"{sheet.header('step')} x")
+    if from_steps and not options.all_rows:
         sheet = _along_ramps(sheet)
     # A table of finished runs may give only their budgets.
     return (
@@ -149,12 +148,13 @@ def _along_ramps(sheet: Sheet) -> Sheet:
     """Where the batch grows as a run trains, its tokens are the sum over the stretches between its rows."""
     if "batch_size" not in sheet or sheet["batch_size"].min() == sheet["batch_size"].max():
         return sheet
-    if not _may_hold_logs(sheet):
+    if "run" not in sheet or sheet.names_models:
         return sheet
     run, step, batch = [name for name in _OF_ONE_RUN if name in sheet], pl.col("step"), pl.col("batch_size")
     growth = batch.sort_by("step").diff()
     is_ramp = (growth >= 0).all() & (growth > 0).any() & (growth == 0).any() & step.is_unique().all()
-    ramped = sheet.table.select(is_ramp.over(run)).to_series()
+    is_log = pl.col("run").is_not_null() & (pl.len().over(run) >= _FEWEST_RAMPED)
+    ramped = sheet.table.select(is_log & is_ramp.over(run)).to_series()
     if not ramped.any():
         return sheet
     summed = ((step - step.shift(fill_value=0)) * batch).cum_sum().over(run, order_by="step")
@@ -203,12 +203,13 @@ def _third_of_three(sheet: Sheet, options: Options) -> Sheet:
 
 
 def _unique_from_epochs(sheet: Sheet, options: Options) -> Sheet:
-    """Only for finished runs that differ in their epochs: a trainer's configuration states some even if unused."""
+    """Only for finished runs that differ in their epochs: a run that ends by steps may state some unused."""
     header = next((name for name in sheet.table.columns if headers.squash(name) in _EPOCHS), None)
     if not header or "tokens" not in sheet or "unique_tokens" in (*sheet.origins, *options.column):
         return sheet
     epochs, is_log = sheet[header], "run" in sheet and not sheet.names_models and sheet["run"].is_duplicated().any()
-    if is_log or "data" in sheet.origins["tokens"].lower() or not epochs.dtype.is_numeric():
+    by_steps = "planned_steps" in sheet or "step" in sheet
+    if is_log or by_steps or "data" in sheet.origins["tokens"].lower() or not epochs.dtype.is_numeric():
         return sheet
     if epochs.drop_nulls().n_unique() < 2 or not (epochs > 1).any():
         return sheet

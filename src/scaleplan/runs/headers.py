@@ -70,7 +70,7 @@ _PERPLEXITY = {"ppl", "perplexity"}
 _LOSS = {"loss", "losses", "ce", "xent", "nll", "entropy", "crossentropy", "bpb", "bpc"} | _PERPLEXITY
 _BESIDE_LOSS = {"std", "se", "sem", "stderr", "err", "lower", "upper", "ci", "max", "min", "kind", "type", "fn", "name"}
 _BESIDE_LOSS |= {"aux", "z", "scale", "weight", "coef", "coeff", "balance", "balancing", "function", "predicted"}
-_BESIDE_LOSS |= {"auxiliary", "router", "routing", "gate", "lb", "mtp", "attn", "attention", "kl", "reg", "zloss"}
+_BESIDE_LOSS |= {"auxiliary", "router", "routing", "gate", "lb", "mtp", "kl", "zloss"}
 _PLAIN = _LOSS | {"final", "last", "cross", "metrics", "summary", "lm", "nats", "per", "token", "mean", "avg", "epoch"}
 
 
@@ -147,7 +147,8 @@ def param_count(header: str) -> str | None:
 def is_loss(header: str) -> bool:
     parts = words(header)
     named = _LOSS.intersection(parts) or squash(header).endswith(("loss", "perplexity"))
-    return bool(named) and not _BESIDE_LOSS.intersection(parts)
+    of_attention = "entropy" in parts and "cross" not in parts and {"attn", "attention"}.intersection(parts)
+    return bool(named) and not _BESIDE_LOSS.intersection(parts) and not of_attention
 
 
 def is_perplexity(header: str) -> bool:

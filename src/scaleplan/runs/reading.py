@@ -103,10 +103,14 @@ def _audited(sheets: tuple[Sheet, ...], options: Options) -> Runs:
 
 
 def audited_without(runs: Runs, rows: Sequence[int]) -> Runs:
-    """As if the source had never had these rows."""
+    """As if the source had never had these rows, nor any copy of them."""
     assert runs.provenance
     parts = (sheet.take(~np.isin(sheet.rows, rows)) for sheet in runs.provenance.sheets)
-    return _audited(tuple(part for part in parts if len(part)), runs.provenance.options)
+    again = _audited(tuple(part for part in parts if len(part)), runs.provenance.options)
+    before, after = (
+        {row for found in each.findings if found.code == "duplicate" for row in found.rows} for each in (runs, again)
+    )
+    return audited_without(again, sorted(copies)) if (copies := before - after - set(rows)) else again
 
 
 def _read_again(runs: Runs, given: Mapping[str, Any]) -> Runs:

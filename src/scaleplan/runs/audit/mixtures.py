@@ -66,7 +66,11 @@ def refuse_unnamed(review: Review) -> None:
         if values.n_unique() > 1 and _differs(table.with_columns(value=values).drop_nulls()):
             evidence = " At equal sizes and tokens their losses differ consistently."
             raise _refusal(review, name, "kinds of run", values.unique(maintain_order=True).drop_nulls(), evidence)
-    if by_file and _differs(table.with_columns(value=files.source_of(review.sheet.rows[paired]))):
+    file = files.source_of(review.sheet.rows[paired])
+    if by_file and "seed" in review.sheet:
+        seeds = pl.DataFrame({"seed": review.sheet["seed"].gather(paired), "file": file})
+        by_file = not _follows(seeds, "file", ["seed"])  # a file for each seed
+    if by_file and _differs(table.with_columns(value=file)):
         raise InputError(
             f"At equal sizes and tokens, the losses of {files} differ consistently, which one law does not describe. "
             "Read one file, or name each one's corpus or recipe in a column and use `scaleplan compare` or --mix."

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.optimize import brentq
 from synthetic import best_size, codes, grid, hoffmann, holds, write_csv
@@ -136,3 +137,13 @@ def test_the_groups_column_is_found_and_a_tie_without_draws_is_no_change_of_winn
     runs |= {"dataset": runs.pop("recipe"), "loss_code": np.tile(runs["loss"][:35], 2)}
     result = scaleplan.compare(runs, draws=0)
     assert (result.by, result.winner) == ("dataset", "new") and "winner-changes" not in codes(result)
+
+
+def test_a_corpus_that_was_repeated_is_not_called_better_than_its_twin():
+    def worn(params, tokens):  # Muennighoff et al. 2023, with 4B unique tokens
+        return hoffmann(params, np.minimum(tokens, 4e9 * (1 + 15.4 * -np.expm1((1 - tokens / 4e9) / 15.4))))
+
+    fresh = pl.DataFrame(grid()).with_columns(unique_tokens="tokens", dataset=pl.lit("fresh"))
+    repeated = pl.DataFrame(grid(worn, seed=1)).with_columns(unique_tokens=4e9, dataset=pl.lit("repeated"))
+    found = scaleplan.compare(pl.concat([fresh, repeated]), by="dataset", compute=1e22, draws=400)
+    assert holds(found.groups[1].multiplier, 1) and "compared-on-fresh-data" in codes(found)

@@ -19,7 +19,7 @@ from scaleplan.fitting.bayes.method import infer
 from scaleplan.fitting.bayes.mixture import mix
 from scaleplan.fitting.bayes.observations import observe
 from scaleplan.fitting.bayes.priors import Prior
-from scaleplan.fitting.bayes.rough import error_features, terrain_around, with_discrepancy
+from scaleplan.fitting.bayes.rough import error_features, straying, terrain_around, with_discrepancy
 from scaleplan.fitting.fit import Fit
 from scaleplan.fitting.sample import Sample
 from scaleplan.fitting.surfaces import Posterior, Surfaces
@@ -71,7 +71,8 @@ def _moved(earlier: Fit, sample: Sample, draws: int, seed: int) -> Posterior:
     model = Marginal(chart, replace(seen, log_loss=seen.log_loss - offset), scale, features)
 
     priors = _drifts(chart, origin, model)
-    modes = model.solve(every_combination(priors, _AMPLITUDES * (1 if old.discrepancy else 2), _NOISES), origin)
+    amplitudes = _AMPLITUDES * straying(old.law) * (1 if old.discrepancy else 2)
+    modes = model.solve(every_combination(priors, amplitudes, _NOISES), origin)
     shares = normalised(modes.log_posterior - np.log(modes.hypotheses.noise))
     moved = mix([(with_discrepancy(modes, shares, discrepancy, TUNED), 1.0)], discrepancy, draws, seed)
 

@@ -14,6 +14,7 @@ from scaleplan.fitting.bayes.marginal import Marginal, Modes, every_combination,
 from scaleplan.fitting.bayes.observations import Observations
 from scaleplan.fitting.bayes.priors import Priors
 from scaleplan.fitting.discrepancy import Discrepancy, choose_knots, place
+from scaleplan.laws.law import Law
 from scaleplan.laws.traits import sigmoid
 
 _KNOTS = 32
@@ -75,9 +76,13 @@ def terrain_around(chart: Chart, seen: Observations, pilot: Floats, constants: C
     amplitude = constants.amplitude * max(1.0, slope / _USUAL_SLOPE)
     if "headroom" not in chart.quantities or (len(law.inputs) > 1 and "coupling" not in chart.quantities):
         amplitude *= _STIFF_LAW
-    if "unique_tokens" in law.inputs:
-        amplitude *= _REPEATED_DATA
+    amplitude *= straying(law)
     return Terrain(pilot, discrepancy, scale, error_features(chart, seen, discrepancy, constants), amplitude)
+
+
+def straying(law: Law) -> float:
+    """How many times as far real runs stray from this law, for the data that they repeat."""
+    return _REPEATED_DATA if "unique_tokens" in law.inputs else 1.0
 
 
 def error_features(chart: Chart, seen: Observations, discrepancy: Discrepancy, constants: Constants) -> Floats:

@@ -141,7 +141,8 @@ def test_the_groups_column_is_found_and_a_tie_without_draws_is_no_change_of_winn
 
 def test_a_corpus_that_was_repeated_is_not_called_better_than_its_twin():
     def worn(params, tokens):  # Muennighoff et al. 2023, with 4B unique tokens
-        return hoffmann(params, np.minimum(tokens, 4e9 * (1 + 15.4 * -np.expm1((1 - tokens / 4e9) / 15.4))))
+        unique = np.minimum(tokens, 4e9)
+        return hoffmann(params, unique * (1 - 15.4 * np.expm1((1 - tokens / unique) / 15.4)))
 
     fresh = pl.DataFrame(grid()).with_columns(unique_tokens="tokens", dataset=pl.lit("fresh"))
     repeated = pl.DataFrame(grid(worn, seed=1)).with_columns(unique_tokens=4e9, dataset=pl.lit("repeated"))

@@ -89,6 +89,5 @@ def _rehearsal(answer: Plan) -> Plan | None:
     if reach >= _WORTH_REHEARSING:
         compute = answer.costs["compute"] * min(1 / math.sqrt(reach), max(_MOST_REHEARSED, 2 / reach))
         with suppress(InputError):
-            fits = answer.fits if answer.losses else answer.fit
-            return plan(fits, compute=compute, max_params=answer.params.value, **answer.model_and_data())
+            return plan(answer.as_source(), compute=compute, max_params=answer.params.value, **answer.model_and_data())
     return None

@@ -17,9 +17,7 @@ _PATHS = {"FILE", "SOURCE", "RUNS", "CONFIG", "OUTCOMES", "DESIGN", "PLAN [RUN]"
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "shell", choices=[shell for shell in ("bash", "zsh", "fish") if shell in shtab.SUPPORTED_SHELLS]
-    )
+    parser.add_argument("shell", choices=("bash", "zsh", "fish"))
 
 
 def run(arguments: Namespace) -> None:

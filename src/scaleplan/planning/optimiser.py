@@ -192,10 +192,8 @@ class Optimiser:
     def solve_draws(self, near: Found) -> Found:
         region, overfits = self.region, self._nearly_overfits(near)
         if self.question.has_target:
-            target, regions = (
-                np.array([self.question.threshold]),
-                map(region.stretched, _STRETCHES if overfits else [1]),
-            )
+            target = np.array([self.question.threshold])
+            regions = [region.stretched(times) for times in _STRETCHES] if overfits else [region]
             tries = [each_optimum(each, self.draws, self.cost, near, target) for each in regions]
             best = np.argmin([found.score for found in tries], axis=0)
             return self._priced(Found(*(np.choose(best, parts) for parts in zip(*tries, strict=True))))

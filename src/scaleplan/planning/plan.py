@@ -77,6 +77,10 @@ class Plan(Result):
     settings: "Settings | None" = None
     """The learning rate and batch size for this run, where the table holds a sweep of them."""
 
+    def as_source(self) -> "Fit | Mapping[str, Fit]":
+        """What to ask a further question of: the fit, or the fits by loss where this plan weighs several."""
+        return self.fits if self.losses else self.fit
+
     def model_and_data(self) -> dict[str, Any]:
         """The options that say what is trained and on what, for asking about the same kind of model elsewhere."""
         kept = {name: value for name, value in self.question.stated.items() if name in _OF_MODEL_AND_DATA}

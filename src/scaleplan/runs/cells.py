@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from scaleplan.runs import headers
+from scaleplan.runs.headers import scale as scale_of
 from scaleplan.runs.places import option
 from scaleplan.runs.sheet import Sheet
 
@@ -82,6 +83,11 @@ def bare_numbers(cells: pl.Series) -> pl.Series:
     """Those cells that are plain numbers. The others may hold anything."""
     written = cells.str.strip_chars().str.replace(",", ".") if cells.dtype == pl.String else cells
     return written.cast(pl.Float64, strict=False).drop_nans().drop_nulls()
+
+
+def states_unit(header: str, cells: pl.Series) -> bool:
+    """Whether a column of accuracies says that it is in percent, so that nothing is left to guess."""
+    return scale_of(header) != 1 or cells.cast(pl.String).str.contains("%").any()
 
 
 def passes_one(cells: pl.Series) -> bool:

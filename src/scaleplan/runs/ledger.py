@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from scaleplan.errors import InputError
+from scaleplan.files import PathLike, expanded
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"scpl")
@@ -92,6 +93,11 @@ def is_ledger(path: Path) -> bool:
             return file.read(72)[68:] == APPLICATION_ID.to_bytes(4)
     except OSError:
         return False  # the reader says why
+
+
+def refuse_to_replace_ledger(path: PathLike) -> None:
+    if is_ledger(expanded(path)):
+        raise InputError(f"{path} is a sweep's ledger, and is never replaced. Choose another path.")
 
 
 @contextmanager

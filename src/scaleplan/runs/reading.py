@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from scaleplan.arrays import Ints
 from scaleplan.quantities import Quantity
 from scaleplan.runs.audit import audit
 from scaleplan.runs.naming import SCALES, name_columns
@@ -105,12 +106,16 @@ def _audited(sheets: tuple[Sheet, ...], options: Options) -> Runs:
 def audited_without(runs: Runs, rows: Sequence[int]) -> Runs:
     """As if the source had never had these rows, nor any copy of them."""
     assert runs.provenance
-    parts = (sheet.take(~np.isin(sheet.rows, rows)) for sheet in runs.provenance.sheets)
-    again = _audited(tuple(part for part in parts if len(part)), runs.provenance.options)
+    again = _audited(_narrowed(runs.provenance.sheets, np.array(rows), without=True), runs.provenance.options)
     before, after = (
         {row for found in each.findings if found.code == "duplicate" for row in found.rows} for each in (runs, again)
     )
     return audited_without(again, sorted(copies)) if (copies := before - after - set(rows)) else again
+
+
+def _narrowed(sheets: Sequence[Sheet], rows: Ints, *, without: bool = False) -> tuple[Sheet, ...]:
+    parts = (sheet.take(np.isin(sheet.rows, rows, invert=without)) for sheet in sheets)
+    return tuple(part for part in parts if len(part))
 
 
 def _read_again(runs: Runs, given: Mapping[str, Any]) -> Runs:
@@ -122,7 +127,6 @@ def _read_again(runs: Runs, given: Mapping[str, Any]) -> Runs:
         return runs
     sheets = provenance.sheets if provenance else (replace(runs.sheet, origins={}, findings=runs.findings),)
     if provenance and provenance.narrowed:
-        parts = (sheet.take(np.isin(sheet.rows, runs.rows)) for sheet in sheets)
-        sheets = tuple(part for part in parts if len(part))
+        sheets = _narrowed(sheets, runs.rows)
     again = _audited(sheets, options)
     return replace(again, param_count=again.param_count or runs.param_count)

@@ -51,8 +51,8 @@ class Sheet:
         """The column that a user means: by its header in the source or its present name, in any case or spacing."""
         known = {column: column for column in self.table.columns}
         known |= {header: column for column, header in self.origins.items() if column in self}
-        alike = [column for header, column in known.items() if squash(header) == squash(name) != ""]
-        return known.get(name) or next(iter(alike), None)
+        alike = (column for header, column in known.items() if squash(header) == squash(name) != "")
+        return known.get(name) or next(alike, None)
 
     def require(self, name: str, remedy: str = "") -> str:
         """As `find`, for a column that has to be there."""
@@ -81,6 +81,11 @@ class Sheet:
     def names_models(self) -> bool:
         """Whether `run` came from a header such as `model`, which often labels a size and not one run."""
         return meaning(self.origins.get("run", "")) in ("model", "modelname", "experiment", "expname")
+
+    @property
+    def counts_steps(self) -> bool:
+        """Whether `step` came from a header such as `steps`, which is often a finished run's length."""
+        return self.header("step").lower().endswith("s")
 
     def for_saving(self) -> pl.DataFrame:
         """The table with its main columns first, under headers that will be read as the source's were."""

@@ -86,10 +86,11 @@ def refuse_to_replace(output: PathLike, sources: Sequence[str]) -> None:
 
 def refuse_to_lose_runs(output: PathLike, is_old_output: Callable[[list[str]], bool] | None = None) -> None:
     """An earlier design is where people note what its runs reached. `is_old_output` goes by the headers."""
-    if _is_ledger(path := expanded(output)):
-        raise InputError(f"{output} is a sweep's ledger, and is never replaced. Choose another path.")
+    from scaleplan.runs.ledger import refuse_to_replace_ledger
+
+    refuse_to_replace_ledger(output)
     try:
-        sheets = load(output, Options()) if path.is_file() else ()
+        sheets = load(output, Options()) if expanded(output).is_file() else ()
     except InputError:
         return
     others = (sheet.table for sheet in sheets if not (is_old_output and is_old_output(sheet.table.columns)))
@@ -107,7 +108,7 @@ def _shifted(sheet: Sheet, offset: int) -> Sheet:
 
 def _named(sheet: Sheet, name: str) -> Sheet:
     """A file of one model's steps is one run's log."""
-    if "run" in sheet or "step" not in sheet or sheet.header("step").lower().endswith("s"):
+    if "run" in sheet or "step" not in sheet or sheet.counts_steps:
         return sheet
     if "params" in sheet and not sheet.follows_rule("params") and sheet["params"].drop_nulls().n_unique() > 1:
         return sheet

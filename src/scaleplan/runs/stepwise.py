@@ -39,7 +39,7 @@ def counted_along_logs(sheet: Sheet) -> Sheet:
         settings = (*_OF_ONE_RUN, "batch_size", "batch_sequences", "micro_batch", "accumulation", "devices", name)
         run, step = [column for column in settings if column in sheet], pl.col("step")
         is_total = pl.col("run").is_not_null() & (step.n_unique().over(run) > 2)
-        if sheet.names_models and sheet.header("step").lower().endswith("s"):
+        if sheet.names_models and sheet.counts_steps:
             # A table of finished runs has these headers too. A log's steps are evenly spaced, and a sweep's are not.
             gaps = step.unique().sort().diff()
             is_total &= (gaps.max() < 1.2 * gaps.median()).over(run)

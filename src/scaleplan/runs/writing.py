@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from scaleplan.errors import InputError
-from scaleplan.files import PathLike, expanded, write_atomically
+from scaleplan.files import PathLike, write_atomically
 from scaleplan.runs.cells import whole_numbers
 from scaleplan.runs.headers import outranks_bare_loss
 
@@ -15,10 +15,9 @@ _FORMULA = r"^('*[=+\-@\t\r])"
 
 def write_table(table: pl.DataFrame, path: PathLike) -> None:
     """Write CSV, or the format that the path's ending names: .tsv, .json, .jsonl, .parquet or .xlsx."""
-    from scaleplan.runs.ledger import is_ledger
+    from scaleplan.runs.ledger import refuse_to_replace_ledger
 
-    if is_ledger(expanded(path)):
-        raise InputError(f"{path} is a sweep's ledger, and is never replaced. Choose another path.")
+    refuse_to_replace_ledger(path)
     write_atomically(path, encode_table(table, Path(path).suffix.lower()))
 
 

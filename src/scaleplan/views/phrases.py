@@ -6,6 +6,7 @@ from scaleplan.costs.counting import PARAM_COUNTS
 from scaleplan.estimate import Estimate
 from scaleplan.fitting.fit import Fit
 from scaleplan.quantities import format_interval, format_quantity, format_times
+from scaleplan.runs.places import counted
 
 METHOD_NAMES = {"bayes": "the default method", "huber": "Huber on log loss", "least-squares": "least squares"}
 _SCALES = {"flops": "compute", "params": "size", "active_params": "active size"}
@@ -47,14 +48,14 @@ def basis(fit: Fit) -> list[tuple[str, str]]:
     if fit.sample is None:
         pairs = [("Basis", f"The {fit.law.name} law, from {fit.source}.")]
     else:
-        runs = f"{fit.sample.run_count:,} run{'s' * (fit.sample.run_count != 1)}"
-        counted = runs if fit.sample.run_count == fit.runs_used else f"{fit.runs_used:,} rows from {runs}"
+        runs = counted(fit.sample.run_count, "run")
+        fitted = runs if fit.sample.run_count == fit.runs_used else f"{fit.runs_used:,} rows from {runs}"
         how = (
             "recalibrated from an earlier fit"
             if fit.changes
             else f"fitted by {METHOD_NAMES.get(fit.method, fit.method)}"
         )
-        pairs = [("Basis", f"The {fit.law.name} law, {how} to {counted} of {fit.source}.")]
+        pairs = [("Basis", f"The {fit.law.name} law, {how} to {fitted} of {fit.source}.")]
     used = {name: origin for name, origin in fit.columns.items() if name in (*fit.law.inputs, "loss", "flops", "run")}
     if used:
         same = ", ".join(name for name, origin in used.items() if origin == name)

@@ -161,7 +161,7 @@ def _frontiers(answer: Plan) -> Iterator[Chart]:
         asked["compute"] = answer.costs["compute"]
     for against in ("compute", "serving", "latency"):
         with suppress(InputError):
-            yield of_plan.frontier(frontier(answer.fits if answer.losses else answer.fit, against=against, **asked))
+            yield of_plan.frontier(frontier(answer.as_source(), against=against, **asked))
 
 
 def tool(workspace: Workspace, ask: Ask) -> dict[str, Any]:

@@ -167,7 +167,7 @@ def shares(sheet: Sheet, name: str, decimal: str | None) -> Floats:
 
 
 def _is_marked(sheet: Sheet, name: str) -> bool:
-    return headers.scale(sheet.header(name)) != 1 or sheet[name].cast(pl.String).str.contains("%").any()
+    return cells.states_unit(sheet.header(name), sheet[name])
 
 
 def decimal_mark(sheet: Sheet, options: Options) -> str | None:

@@ -94,7 +94,7 @@ def read_accuracies(runs: Runs, columns: Sequence[str]) -> dict[str, tuple[Float
 
 def _read(runs: Runs, column: str, others_in_percent: bool) -> tuple[Floats, list[Finding]]:
     values, findings = runs.numbers(column), []
-    stated = headers.scale(column) != 1 or runs.table[column].cast(str).str.contains("%").any()
+    stated = cells.states_unit(column, runs.table[column])
     if (wrong := (values < 0) | (values > (1 if stated else 100))).any():
         remedy = "Give shares from 0 to 1, or percent from 0 to 100."
         raise runs.sheet.refuse(column, wrong, "which no accuracy can be", remedy)

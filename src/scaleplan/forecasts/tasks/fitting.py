@@ -54,12 +54,13 @@ def fit_tasks(
         in_order = Evidence(
             np.log(loss), accuracy, runs.rows, runs.run_ids, 1.0, chances.get(name), columns.usual_chance(name)
         )
-        if len(slumps := np.sort(in_order.against(loss).slumps())):
+        seen = in_order.against(loss)
+        if len(slumps := np.sort(seen.slumps())):
             in_order = replace(in_order, accuracy=np.where(np.isin(runs.rows, slumps), np.nan, accuracy))
             rows = tuple(slumps.tolist())
             message = f"Left out {name} in {cite_rows(rows)}: far below runs of like loss. Check that evaluation."
             findings.append(Finding("accuracy-slump", message, rows))
-        seen = in_order.against(loss)
+            seen = in_order.against(loss)
         if len(seen) < FEWEST_ROWS:
             raise InputError(
                 f"{name} has a value in only {len(seen)} of the runs of {runs.source}, and a link to the loss needs "

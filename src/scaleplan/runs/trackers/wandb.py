@@ -136,7 +136,8 @@ def _records(file: Path, log: Log) -> Iterator[bytes]:
                     yield b"".join(pieces)
                     pieces = []
             else:
-                pieces += [block[at:]] * any(block[at:])  # the start of a chunk's header
+                if any(block[at:]):  # the start of a chunk's header
+                    pieces.append(block[at:])
             block, at = stream.read(_BLOCK_BYTES), 0
         if pieces:
             log.damage = str(file)
